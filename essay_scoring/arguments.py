@@ -1,0 +1,85 @@
+"""The flags of `run_aes.py`, beside those of `TrainingArguments`, and the recipes that give them defaults."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+_TRAINER = {
+    "pooling": "ahs-max-wlcc",
+    "head": "double",
+    "use_counts": False,
+    "lr_scheduler_type": "linear",
+    "warmup_steps": 0,
+    "max_grad_norm": 1.0,
+}
+_WHOLE = {"clean_text": False, "whole_essay": True, "calibrate": True}
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "paper": {
+        **_TRAINER,
+        "clean_text": True,
+        "whole_essay": False,
+        "calibrate": False,
+        "optim": "sgd",
+        "num_train_epochs": 100,
+        "early_stopping_patience": 0,
+    },
+    "finetune": {**_TRAINER, **_WHOLE, "optim": "adamw", "num_train_epochs": 10, "early_stopping_patience": 3},
+    "frozen": {**_WHOLE, "pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True},
+}
+BATCH_SIZE = 32  # over all processes
+
+# SGD's rate would collapse a model under Adam, so each optimiser has its own.
+OPTIMIZERS: dict[str, dict[str, Any]] = {
+    "sgd": {"learning_rate": 0.03, "weight_decay": 0.0},
+    "adam": {"learning_rate": 2e-5, "weight_decay": 0.0},
+    "adamw": {"learning_rate": 2e-5, "weight_decay": 0.01},
+}
+
+
+def flag(default: Any, help: str, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": help, **metadata})
+
+
+@dataclass
+class ModelArguments:
+    model_name_or_path: str = flag("google-bert/bert-base-uncased", "An encoder to start from, or a saved scorer.")
+    recipe: str = flag("finetune", "A named set of defaults. An explicit flag always wins.", choices=list(RECIPES))
+    pooling: str = flag("ahs-max-wlcc", "Such as lhs-cls, gl4-att-cc or ahs-max-wlcc. Default: the recipe's.")
+    head: str = flag("double", "linear (or bert-finetune), double, lstm or ridge. Default: the recipe's.")
+    head_dropout: float = flag(0.1, "Dropout in the head. Default: 0.1.")
+    clean_text: bool = flag(True, "Lower the case and remove special characters. Default: the recipe's.")
+    whole_essay: bool = flag(True, "Read long essays in windows, not the first 510 tokens. Default: the recipe's.")
+    use_counts: bool = flag(True, "Give the head surface counts too. Default: the recipe's.")
+    calibrate: bool = flag(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
+    early_stopping_patience: int = flag(0, "Validations with no gain before training stops; 0 never stops it.")
+
+
+@dataclass
+class DataArguments:
+    data_file: str | None = flag(None, "Scored essays: CSV, TSV or Kaggle's zip. Default: ASAP in data/, or a sample.")
+    train_file: str | None = flag(None, "Training essays, for a split of your own.")
+    validation_file: str | None = flag(None, "Validation essays. Default: a fifth of --train_file.")
+    test_file: str | None = flag(None, "Test essays.")
+    prompt: str | None = flag(None, "The prompt to train for, or 'all' for one model each.")
+    pool_prompts: bool = flag(False, "Train one model for many prompts on one rubric.")
+    fold: str = flag("0", "The fold, or 'all'. Default: 0.")
+    folds_dir: str | None = flag(None, "Id lists. Default: data/folds for ASAP if it exists, else seeded folds.")
+    text_column: str | None = flag(None, "Default: detected from the header.")
+    score_column: str | None = flag(None, "Default: detected from the header.")
+    id_column: str | None = flag(None, "Default: detected from the header.")
+    prompt_column: str | None = flag(None, "Default: detected from the header.")
+    score_range: list[float] | None = flag(None, "The lowest and the highest score. Default: ASAP's, or inferred.")
+    score_step: float | None = flag(None, "The gap between scores. Default: ASAP's, or inferred.")
+
+
+@dataclass
+class RunArguments:
+    predict_file: str | None = flag(None, "A CSV or TSV file of essays to score.")
+    predictions_file: str | None = flag(None, "Where their scores go. Default: predictions.csv in the run's folder.")
+    summarize: str | None = flag(None, "Print the table of the finished runs under this folder, and stop.")
+    overwrite_output_dir: bool = flag(False, "Replace the run that the folder holds.")
+    keep_weights: bool = flag(False, "Save the models of --fold all too.")
+    num_threads: int | None = flag(None, "CPU threads for each process. Default: the cores divided among them.")
+    precision: str | None = flag(
+        None, "The encoder's. Default: auto for training, fp32 for scoring.", choices=["auto", "fp32", "bf16", "int8"]
+    )

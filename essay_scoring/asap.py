@@ -1,0 +1,47 @@
+"""Facts about ASAP, and the sample that stands in for it."""
+
+from pathlib import Path
+
+from essay_scoring.scale import Scale
+from essay_scoring.tables import ASAP_FILE_NAME
+
+DEFAULT_FILES = (Path("data") / ASAP_FILE_NAME, Path("data/asap-aes.zip"))
+DEFAULT_FOLDS = Path("data/folds")
+COLUMNS = {"id": "essay_id", "prompt": "essay_set", "text": "essay", "score": "domain1_score"}
+SHA256 = "cf04127eaff3224ce4aab64654e62e5738d3d672c61bb998546dd1674c60d312"
+ESSAYS = 12_978
+
+# The official ranges. Those of prompts 7 and 8 are wider than the scores in the file.
+SCALES = {
+    "1": Scale(2, 12),
+    "2": Scale(1, 6),
+    "3": Scale(0, 3),
+    "4": Scale(0, 3),
+    "5": Scale(0, 4),
+    "6": Scale(0, 4),
+    "7": Scale(0, 30),
+    "8": Scale(0, 60),
+}
+
+# Test QWK on prompts 1 to 8, then the mean, from Tables 7 and 8 of Boquio and Naval (2024).
+PUBLISHED = {
+    "published: lhs-cls": (0.8277, 0.6400, 0.7096, 0.7975, 0.7924, 0.8134, 0.8107, 0.7591, 0.7688),
+    "published: ahs-max-wlcc": (0.8338, 0.6884, 0.7080, 0.8214, 0.8320, 0.8277, 0.8172, 0.7714, 0.7875),
+    "published: R2BERT": (0.817, 0.719, 0.698, 0.845, 0.841, 0.847, 0.839, 0.744, 0.794),
+}
+
+HOW_TO_GET = (
+    f"To use ASAP, download it from https://www.kaggle.com/c/asap-aes/data and save it as {DEFAULT_FILES[0]}, "
+    "or name it with --data_file."
+)
+SAMPLE_NOTICE = (
+    "This run uses the SAMPLE of model-written, model-labelled essays, not ASAP. Its figures show that the "
+    f"software runs and say nothing about real essays. {HOW_TO_GET}"
+)
+
+
+def sample_file() -> Path:
+    """A wheel carries the sample inside the package; a checkout has it in `data/`."""
+    package = Path(__file__).parent
+    installed = package / "sample_essays.tsv"
+    return installed if installed.exists() else package.parent / "data" / installed.name

@@ -1,0 +1,30 @@
+"""Calibration: regression pulls scores towards the mean, and a line spreads them out again."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from essay_scoring.errors import InputError
+from essay_scoring.metrics import pearson
+from modeling_aes import EssayScoringConfig
+
+
+def fit_line(outputs: Sequence[float], labels: Sequence[float]) -> tuple[float, float] | None:
+    """The slope and intercept that give the outputs the labels' mean and variance.
+
+    None if the outputs do not rise with the labels: the line would then spread noise over the whole scale.
+    """
+    if not (np.std(outputs) > 1e-6 and pearson(outputs, labels) > 0):
+        return None
+    slope = float(np.std(labels) / np.std(outputs))
+    return slope, float(np.mean(labels) - slope * np.mean(outputs))
+
+
+def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], labels: Sequence[float]) -> None:
+    line = fit_line(held_out_outputs, labels)
+    if line is None:
+        raise InputError(
+            "The model learnt nothing: its held-out predictions are constant or do not rise with the scores, so it "
+            "was not saved. Check that the text and score columns belong together, or mark more essays."
+        )
+    config.calibration_slope, config.calibration_intercept = line

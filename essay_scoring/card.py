@@ -1,0 +1,138 @@
+"""The model card. It may be published, so it holds no essay, no id and no local path."""
+
+import re
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCardData
+
+from essay_scoring.scale import Scale
+from modeling_aes import EssayScoringConfig
+
+METRICS = {
+    "qwk": "Quadratic weighted kappa (QWK)",
+    "qwk_uncalibrated": "QWK without calibration",
+    "exact_agreement": "Exact agreement",
+    "adjacent_agreement": "Agreement within one step",
+    "pearson": "Pearson's r",
+    "rmse": "RMSE",
+}
+DATA_NAMES = {
+    "asap": "ASAP (The Hewlett Foundation)",
+    "asap-modified": "A file in ASAP's layout that differs from Kaggle's",
+    "sample": "The essay-scoring sample (model-written, model-labelled)",
+}
+
+TEMPLATE = """\
+---
+{metadata}
+---
+
+# Essay scorer
+
+{notices}It scores essays {coverage} from {scale}. It was trained with essay-scoring {version}, which builds on
+Boquio and Naval (LREC-COLING 2024).
+
+## Use
+
+Run this in the model's folder, or put the folder's path or its Hub name in place of `"."`.
+
+```python
+from transformers import pipeline
+
+scorer = pipeline("essay-scoring", model=".", trust_remote_code=True)
+print(scorer("Computers help people learn, because they put a library in every home."))
+```
+
+`predicted_score` is the nearest score of the scale, and `continuous_score` is unrounded. An empty essay gets `None`.
+
+## Data and split
+
+{data}. Fold {fold}, from {method}: {sizes}.
+
+## Figures
+
+The validation essays may have chosen the epoch and the calibration. The test essays decided nothing.
+
+{figures}
+
+## Settings
+
+| Setting | Value |
+|---|---|
+{settings}
+
+## Intended use and limits
+
+- It is meant for research, and as a second reader beside a person. Do not let it alone decide a student's mark.
+- It knows one rubric and the prompts it was trained on. It gives any other text a score too, with no warning.
+- It learnt from its training scores, with whatever bias they have. Fairness between groups was not measured.
+- Longer essays tend to score higher, so padding can raise a score. It does not check facts.
+- {reading}
+"""
+
+
+def as_text(value: object) -> str:
+    """Make a user's text inert in Markdown and HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&!#~$@:]", lambda match: f"&#{ord(match[0])};", " ".join(str(value).split()))
+
+
+def _metadata(results: dict[str, Any], data_name: str) -> str:
+    source = results["settings"]["model_name_or_path"]
+    figures = [
+        EvalResult(
+            task_type="text-classification",
+            task_name="Automated essay scoring",
+            dataset_type=results["data"]["kind"],
+            dataset_name=data_name,
+            dataset_config=" ".join(f"prompt {results['prompt']}, fold {results['fold']}".split()),
+            dataset_split=part,
+            metric_type=metric,
+            metric_name=title,
+            metric_value=round(results[f"{prefix}_{metric}"], 4),
+        )
+        for prefix, part in (("test", "test"), ("eval", "validation"))
+        for metric, title in METRICS.items()
+        if f"{prefix}_{metric}" in results
+    ]
+    return ModelCardData(
+        model_name=results["experiment"],
+        library_name="transformers",
+        base_model=None if "@" in source else source,  # "@" marks a local folder
+        tags=["essay-scoring"],
+        eval_results=figures,
+    ).to_yaml()
+
+
+def _figures_table(results: dict[str, Any]) -> str:
+    parts = {
+        title: prefix for title, prefix in (("Validation", "eval"), ("Test", "test")) if f"{prefix}_qwk" in results
+    }
+    rows = [["", *parts], ["---"] * (len(parts) + 1)]
+    rows += [
+        [title, *(f"{results[f'{part}_{name}']:.4f}" for part in parts.values())] for name, title in METRICS.items()
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def model_card(config: EssayScoringConfig, results: dict[str, Any]) -> str:
+    data, split = results["data"], results["split"]
+    data_name = DATA_NAMES.get(data["kind"], " ".join(data["name"].split()))
+    settings = {**results["settings"], **{name: results[name] for name in ("best_epoch",) if name in results}}
+    reading = f"It reads a long essay whole, in windows of at most {config.window_size} tokens."
+    if not config.whole_essay:
+        cut, essays = sum(results["truncated"].values()), sum(split["essays"].values())
+        reading = f"It reads only the first {config.window_size} tokens, which cut {cut} of these {essays} essays."
+    return TEMPLATE.format(
+        metadata=_metadata(results, data_name),
+        notices="".join(f"> **Warning.** {notice}\n\n" for notice in (data["notice"], *results["warnings"]) if notice),
+        coverage="on one rubric" if results["prompt"] == "pooled" else f"for prompt {as_text(results['prompt'])}",
+        scale=Scale(config.score_min, config.score_max, config.score_step),
+        version=results["versions"]["essay-scoring"],
+        data=as_text(data_name),
+        fold=results["fold"],
+        method=split["method"],
+        sizes=", ".join(f"{count} {name} essays" for name, count in split["essays"].items()),
+        figures=_figures_table(results),
+        settings="\n".join(f"| `{name}` | {as_text(value)} |" for name, value in settings.items()),
+        reading=reading,
+    )

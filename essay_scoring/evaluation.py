@@ -1,0 +1,39 @@
+"""From a model's outputs to scores and figures."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from essay_scoring.calibration import fit_line
+from essay_scoring.examples import Examples
+from essay_scoring.metrics import agreement
+from essay_scoring.scale import Scale
+from modeling_aes import EssayScoringConfig
+
+
+def to_scores(
+    config: EssayScoringConfig, outputs: Sequence[float], calibrated: bool = True
+) -> tuple[list[float], list[float]]:
+    """The predicted scores and the continuous scores."""
+    continuous = [config.continuous_score(output, calibrated) for output in outputs]
+    return list(map(config.nearest_score, continuous)), continuous
+
+
+def figures(config: EssayScoringConfig, outputs: Sequence[float], examples: Examples, scale: Scale) -> dict[str, float]:
+    uncalibrated = agreement(examples.scores, *to_scores(config, outputs, calibrated=False), scale)
+    return {
+        **agreement(examples.scores, *to_scores(config, outputs), scale),
+        "qwk_uncalibrated": uncalibrated["qwk"],
+        "loss": float(np.mean(np.square(np.subtract(outputs, examples.labels)))),
+    }
+
+
+def candidate_figures(
+    config: EssayScoringConfig, validation: Examples, calibrate: bool, outputs: Sequence[float]
+) -> dict[str, float]:
+    """Validation figures of a model in training, calibrated as it would be if it were the one saved."""
+    if calibrate:
+        config = copy.copy(config)
+        config.calibration_slope, config.calibration_intercept = fit_line(outputs, validation.labels) or (1.0, 0.0)
+    return figures(config, outputs, validation, Scale(config.score_min, config.score_max, config.score_step))

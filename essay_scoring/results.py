@@ -1,0 +1,109 @@
+"""What a run reports, and writing it to the run's folder."""
+
+import logging
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from essay_scoring import __version__, asap
+from essay_scoring.card import model_card
+from essay_scoring.command_line import Arguments
+from essay_scoring.corpus import Corpus
+from essay_scoring.evaluation import figures, to_scores
+from essay_scoring.examples import Examples
+from essay_scoring.files import write_atomically, write_table
+from essay_scoring.models import save_scorer
+from essay_scoring.run_folder import TEST_PREDICTIONS, RunFolder
+from essay_scoring.splits import Split
+from modeling_aes import BertForEssayScoring, EssayScoringConfig
+
+logger = logging.getLogger(__name__)
+
+LIBRARIES = ("torch", "transformers", "datasets", "evaluate", "accelerate", "scikit-learn")
+PREFIXES = {"validation": "eval", "test": "test"}
+WEAK_QWK = 0.4
+
+
+def measure(
+    config: EssayScoringConfig, split: Split, examples: dict[str, Examples], outputs: dict[str, list[float]]
+) -> dict[str, Any]:
+    """The figures of each part that was scored, and warnings about the model."""
+    results: dict[str, Any] = {}
+    for part, values in outputs.items():
+        part_figures = figures(config, values, examples[part], split.marking_scale)
+        results |= {f"{PREFIXES[part]}_{name}": value for name, value in part_figures.items()}
+        logger.info(f"{part.capitalize()}: " + ", ".join(f"{name} {x:.4f}" for name, x in part_figures.items()))
+
+    warnings = []
+    scores = set(to_scores(config, outputs.get("validation", []))[0])
+    if collapsed := len(scores) == 1:
+        warnings.append(
+            f"The model collapsed: it gives every validation essay the score {scores.pop():g}. Do not use it. "
+            "Train for longer, or with a lower learning rate."
+        )
+    elif scores and results["eval_qwk"] < WEAK_QWK:
+        warnings.append(f"The model is weak: its validation QWK is {results['eval_qwk']:.2f}. Do not mark with it.")
+    if split.scale != split.marking_scale:
+        warnings.append(f"The test scores run {split.marking_scale}, the model's {split.scale}. Give --score_range.")
+    if repeated := split.repeated_texts:
+        warnings.append(f"{repeated} held-out essays have the same text as a training essay.")
+    for warning in warnings:
+        logger.warning(warning)
+    truncated = {name: part.truncated for name, part in examples.items()}
+    return {**results, "collapsed": collapsed, "truncated": truncated, "warnings": warnings}
+
+
+def provenance(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
+    """What it takes to repeat the run."""
+    return {
+        "experiment": folder.experiment,
+        "prompt": split.prompt,
+        "fold": split.fold,
+        "data": {
+            "name": corpus.name,
+            "kind": corpus.kind,
+            "sha256": corpus.checksums,
+            "notice": asap.SAMPLE_NOTICE if corpus.kind == "sample" else None,
+        },
+        "split": {
+            "method": split.method,
+            "sha256": split.sha256,
+            "essays": {name: len(part) for name, part in split.parts.items()},
+        },
+        "seed": args.training.seed,
+        "settings": folder.identity,
+        "arguments": args.given,
+        "device": args.training.device.type,
+        "world_size": args.training.world_size,
+        "threads": torch.get_num_threads(),
+        "versions": {
+            "essay-scoring": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in LIBRARIES},
+        },
+    }
+
+
+def save_run(
+    folder: RunFolder,
+    model: BertForEssayScoring,
+    tokenizer: Any,
+    split: Split,
+    test_outputs: list[float] | None,
+    results: dict[str, Any],
+) -> None:
+    folder.clear()
+    if test_outputs:
+        test = split.parts["test"]
+        human = [int(score) if score.is_integer() else score for score in test["score"][:]]
+        rows = zip(test["id"][:], test["prompt"][:], human, *to_scores(model.config, test_outputs), strict=True)
+        columns = ("id", "prompt", "human_score", "predicted_score", "continuous_score")
+        write_table(folder.path / TEST_PREDICTIONS, columns, rows)
+    if folder.keeps_weights:
+        model.config.trained_on = {**(model.config.trained_on or {}), "warnings": results["warnings"]}
+        save_scorer(model, tokenizer, folder.path)
+        write_atomically(folder.path / "README.md", model_card(model.config, results).encode())
+    folder.finish(results)
+    logger.info(f"The run is saved in {folder.path}")

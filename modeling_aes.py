@@ -1,0 +1,623 @@
+"""BertForEssayScoring: an encoder, a pooling of its layers and a regression head.
+
+This file is copied into every saved model, so it imports only torch and transformers.
+"""
+
+import inspect
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import initialization as init
+from transformers.utils import ModelOutput
+
+FORMAT_VERSION = 1
+PRECISIONS = ("fp32", "bf16")
+
+# Tokens in one pass through the encoder. On a CPU, training BERT-base then peaks near 5 GB.
+CPU_TOKEN_BUDGET = 2048
+GPU_TOKEN_BUDGET = 8192
+# On a CPU, one more pass costs about as much as this many padding tokens.
+CPU_PADDING_BUDGET = 64
+ESSAYS_PER_CHUNK = 1024
+
+
+class EssayScoringConfig(PreTrainedConfig):
+    """All that a score depends on, apart from the weights. `docs/saved-models.md` describes each field."""
+
+    model_type = "essay-scoring"
+
+    def __init__(
+        self,
+        encoder_config: dict[str, Any] | None = None,
+        pooling: str = "ahs-max-wlcc",
+        head: str = "double",
+        head_dropout: float = 0.1,
+        clean_text: bool = False,
+        whole_essay: bool = True,
+        window_size: int = 510,
+        use_counts: bool = False,
+        score_min: float = 0,
+        score_max: float = 1,
+        score_step: float = 1,
+        calibration_slope: float = 1.0,
+        calibration_intercept: float = 0.0,
+        trained_on: dict[str, Any] | None = None,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This model has format version {format_version}, and this code reads up to {FORMAT_VERSION}. "
+                "Upgrade essay-scoring."
+            )
+        self.encoder_config = encoder_config or {"model_type": "bert"}
+        self.pooling = pooling
+        self.head = head
+        self.head_dropout = head_dropout
+        self.clean_text = clean_text
+        self.whole_essay = whole_essay
+        self.window_size = window_size
+        self.use_counts = use_counts
+        self.score_min = score_min
+        self.score_max = score_max
+        self.score_step = score_step
+        self.calibration_slope = calibration_slope
+        self.calibration_intercept = calibration_intercept
+        self.trained_on = trained_on
+        self.format_version = format_version
+        super().__init__(**kwargs)
+
+    def continuous_score(self, output: float, calibrated: bool = True) -> float:
+        """Turn the head's output, where 0 and 1 are the ends of the scale, into an unrounded score."""
+        if not math.isfinite(output):
+            raise FloatingPointError(f"The model's output is {output}: its weights are damaged or training diverged.")
+        if calibrated:
+            output = self.calibration_slope * output + self.calibration_intercept
+        return self.score_min + min(max(output, 0.0), 1.0) * (self.score_max - self.score_min)
+
+    def nearest_score(self, continuous: float) -> float:
+        """The nearest score of the scale. A tie goes up, and a scale of whole numbers gives an int."""
+        steps = math.floor((continuous - self.score_min) / self.score_step + 0.5)
+        score = round(self.score_min + steps * self.score_step, 9)
+        return int(score) if self.score_min % 1 == self.score_step % 1 == 0 else float(score)
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# From text to inputs
+
+
+@dataclass
+class EncodedEssay:
+    windows: list[list[int]]  # token ids, special tokens included; no window if the essay is empty
+    counts: list[float]
+    truncated: bool
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(len, self.windows))
+
+
+def clean(text: str) -> str:
+    """The paper's cleaning: lower case, and only letters, digits, white space and sentence punctuation."""
+    text = text.lower().translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
+    return " ".join(re.sub(r"[^\w\s.,;:!?'\"]|_", " ", text).split())
+
+
+def surface_counts(text: str) -> list[float]:
+    """The log and the root of six counts, then the mean word length and the mean sentence length."""
+    words = re.findall(r"\w+(?:['\u2019]\w+)*", text.lower())
+    sentences = sum(1 for part in re.split(r"[.!?]+", text) if re.search(r"\w", part))
+    characters = len(" ".join(text.split()))
+    long_words = sum(len(word) > 6 for word in words)
+    counts = [characters, len(words), len(set(words)), sentences, text.count(","), long_words]
+    means = [sum(map(len, words)) / max(len(words), 1), len(words) / max(sentences, 1)]
+    return [*map(math.log1p, counts), *map(math.sqrt, counts), *means]
+
+
+def equal_windows(ids: list[int], size: int) -> list[list[int]]:
+    """The fewest windows of at most `size` tokens, differing in length by one at most."""
+    count = math.ceil(len(ids) / size)
+    return [ids[len(ids) * i // count : len(ids) * (i + 1) // count] for i in range(count)]
+
+
+def micro_batches(essays: Sequence[EncodedEssay], device: torch.device) -> Iterator[list[int]]:
+    """Indices of essays of like size, in groups that fit one pass through the encoder."""
+    on_cpu = device.type == "cpu"
+    max_tokens = CPU_TOKEN_BUDGET if on_cpu else GPU_TOKEN_BUDGET
+    max_padding = CPU_PADDING_BUDGET if on_cpu else max_tokens
+    group: list[int] = []
+    longest = padding = 0
+    for index in sorted(range(len(essays)), key=lambda i: -essays[i].tokens):
+        padding += longest - essays[index].tokens
+        if group and ((len(group) + 1) * longest > max_tokens or padding > max_padding):
+            yield group
+            group = []
+        if not group:
+            longest, padding = essays[index].tokens, 0
+        group.append(index)
+    if group:
+        yield group
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# Token poolers
+
+
+class TokenPooler(nn.Module):
+    """Maps one layer's states (essays, windows, tokens, hidden) and their boolean mask to (essays, width)."""
+
+    widening = 1  # the output's width, in encoder widths
+    statistics: tuple[str, ...] = ()  # set if the output is just these of cls, mean and max, which can be cached
+
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__()
+
+
+def _masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    return states.masked_fill(~mask[..., None], 0).sum((1, 2)) / mask.sum((1, 2))[:, None]
+
+
+def _masked_max(states: Tensor, mask: Tensor) -> Tensor:
+    return states.masked_fill(~mask[..., None], -math.inf).flatten(1, 2).max(1).values
+
+
+class ClsPooler(TokenPooler):
+    statistics = ("cls",)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return _masked_mean(states[:, :, :1], mask[:, :, :1])
+
+
+class MeanPooler(TokenPooler):
+    statistics = ("mean",)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return _masked_mean(states, mask)
+
+
+class MaxPooler(TokenPooler):
+    statistics = ("max",)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return _masked_max(states, mask)
+
+
+class MeanMaxPooler(TokenPooler):
+    widening = 2
+    statistics = ("mean", "max")
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return torch.cat([_masked_mean(states, mask), _masked_max(states, mask)], -1)
+
+
+class AttentionPooler(TokenPooler):
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__(hidden_size)
+        self.projection = nn.Linear(hidden_size, hidden_size)
+        self.query = nn.Linear(hidden_size, 1, bias=False)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        states, padding = states.flatten(1, 2), ~mask.flatten(1, 2)[..., None]
+        weights = self.query(self.projection(states).tanh()).masked_fill(padding, -math.inf).softmax(1)
+        return (weights * states).sum(1)
+
+
+class ConvPooler(TokenPooler):
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__(hidden_size)
+        self.conv = nn.Conv1d(hidden_size, hidden_size, kernel_size=2, padding=1)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        windows = states.masked_fill(~mask[..., None], 0).flatten(0, 1)
+        outputs = self.conv(windows.mT).mT.relu().unflatten(0, states.shape[:2])
+        # n tokens give n + 1 outputs that read a real token.
+        return _masked_max(outputs, torch.cat([mask[..., :1], mask], -1))
+
+
+TOKEN_POOLERS: dict[str, type[TokenPooler]] = {
+    "cls": ClsPooler,
+    "mean": MeanPooler,
+    "max": MaxPooler,
+    "mm": MeanMaxPooler,
+    "att": AttentionPooler,
+    "conv": ConvPooler,
+}
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# Layer poolers
+
+HYBRID_TOP_LAYERS = 4
+
+
+class LayerPooler(nn.Module):
+    """Maps one (essays, width) vector for each layer to (essays, self.width)."""
+
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__()
+        self.width = widths[0]
+
+
+class MeanOfLayers(LayerPooler):
+    def forward(self, vectors: list[Tensor]) -> Tensor:
+        return torch.stack(vectors).mean(0)
+
+
+class ConcatenatedLayers(LayerPooler):
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__(widths)
+        self.width = sum(widths)
+
+    def forward(self, vectors: list[Tensor]) -> Tensor:
+        return torch.cat(vectors, -1)
+
+
+class WeightedLayers(LayerPooler):
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__(widths)
+        self.layer_weights = nn.Parameter(torch.empty(len(widths)))
+
+    def reset_parameters(self) -> None:
+        init.ones_(self.layer_weights)
+
+    def forward(self, vectors: list[Tensor]) -> Tensor:
+        return (torch.stack(vectors, -1) * self.layer_weights).sum(-1) / self.layer_weights.sum()
+
+
+class HybridLayers(LayerPooler):
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__(widths)
+        self.lower = WeightedLayers(widths[:-HYBRID_TOP_LAYERS])
+        self.width = self.lower.width + sum(widths[-HYBRID_TOP_LAYERS:])
+
+    def forward(self, vectors: list[Tensor]) -> Tensor:
+        return torch.cat([self.lower(vectors[:-HYBRID_TOP_LAYERS]), *vectors[-HYBRID_TOP_LAYERS:]], -1)
+
+
+LAYER_POOLERS: dict[str, type[LayerPooler]] = {
+    "mean-hs": MeanOfLayers,
+    "cc": ConcatenatedLayers,
+    "concat": ConcatenatedLayers,
+    "wl": WeightedLayers,
+    "wlcc": HybridLayers,
+}
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# Pooling names
+
+POOLING_ALIASES = {"ahs-wm-wlcc": "ahs-max-wlcc"}
+
+
+def parse_pooling(name: str, depth: int) -> tuple[dict[int, str], str]:
+    """Return the token pooler of each layer that is read (the first layer is 1), and the layer pooler."""
+
+    def invalid(cause: str) -> ValueError:
+        return ValueError(
+            f"The pooling {name!r} {cause}. Valid forms:\n"
+            "  one layer       lhs-TOKEN or Nlhs-TOKEN (the Nth from last), as in lhs-cls, 3lhs-att\n"
+            "  several layers  LAYERS-[TOKEN-]JOIN, as in gl4-cc, gf8-wl, ahs-mean-hs, ahs-mm-cc\n"
+            f"  hybrid          LAYERS-[TOKEN-]wlcc over more than {HYBRID_TOP_LAYERS} layers, as in ahs-max-wlcc\n"
+            "LAYERS is glN (the last N), gfN (the first N) or ahs (all). "
+            f"TOKEN is one of {', '.join(TOKEN_POOLERS)}. JOIN is one of {', '.join(LAYER_POOLERS)}."
+        )
+
+    token, join, number = "|".join(TOKEN_POOLERS), "|".join(LAYER_POOLERS), "(?P<n>[1-9][0-9]{0,5})"
+    spelling = POOLING_ALIASES.get(name, name)
+    single = re.fullmatch(rf"{number}?lhs-(?P<token>{token})", spelling)
+    match = single or re.fullmatch(rf"(ahs|g[lf]{number})-((?P<token>{token})-)?(?P<join>{join})", spelling)
+    if not match:
+        raise invalid("does not parse")
+    count = int(match["n"] or (1 if single else depth))
+    if count > depth:
+        raise invalid(f"needs {count} layers, and the encoder has {depth}")
+    first = 1 if spelling.startswith("gf") else depth - count + 1
+    if single:
+        return {first: match["token"]}, "cc"
+    layers = dict.fromkeys(range(first, first + count), match["token"] or "cls")
+    if match["join"] == "wlcc":
+        if count <= HYBRID_TOP_LAYERS:
+            raise invalid(f"needs more than {HYBRID_TOP_LAYERS} layers, and gets {count} of the encoder's {depth}")
+        layers.update(dict.fromkeys(range(first, first + count - HYBRID_TOP_LAYERS), "cls"))
+    return layers, match["join"]
+
+
+class EssayPooling(nn.Module):
+    """One vector for each essay, from the layers and poolers that a pooling name spells."""
+
+    def __init__(self, name: str, depth: int, hidden_size: int) -> None:
+        super().__init__()
+        layers, join = parse_pooling(name, depth)
+        poolers = [TOKEN_POOLERS[token](hidden_size) for token in layers.values()]
+        self.layers = list(layers)
+        self.statistics = [pooler.statistics for pooler in poolers]
+        self.token_poolers = nn.ModuleList(poolers)
+        self.layer_pooler = LAYER_POOLERS[join]([pooler.widening * hidden_size for pooler in poolers])
+
+    def forward(self, states: Sequence[Tensor], mask: Tensor) -> Tensor:
+        pairs = zip(self.layers, self.token_poolers, strict=True)
+        return self.layer_pooler([pooler(states[layer - 1], mask) for layer, pooler in pairs])
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# Features and heads
+
+
+class Standardizer(nn.Module):
+    """Changes nothing until it is fitted."""
+
+    center: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("center", torch.empty(width))
+        self.register_buffer("scale", torch.empty(width))
+
+    def reset_parameters(self) -> None:
+        init.zeros_(self.center)
+        init.ones_(self.scale)
+
+    def fit(self, features: Tensor) -> None:
+        """Give every column equal weight, and the rows a mean square length of 1 whatever their width."""
+        spread = features.std(0, correction=0)
+        self.center.copy_(features.mean(0))
+        self.scale.copy_(torch.where(spread > 1e-5, spread, 1) * math.sqrt(features.shape[1]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.center) / self.scale
+
+
+class CountFeatures(nn.Module):
+    """Fixed random Fourier features, whose dot products approximate an RBF kernel on the surface counts."""
+
+    width = 2048
+    frequencies: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        counts = len(surface_counts(""))
+        self.standardizer = Standardizer(counts)
+        self.register_buffer("frequencies", torch.empty(counts, self.width // 2))
+
+    def reset_parameters(self) -> None:
+        draws = torch.randn(self.frequencies.shape, generator=torch.Generator().manual_seed(0), device="cpu")
+        init.copy_(self.frequencies, draws * math.sqrt(2))  # the kernel is exp(-distance ** 2)
+
+    def forward(self, counts: Tensor) -> Tensor:
+        angles = self.standardizer(counts) @ self.frequencies
+        return torch.cat([angles.cos(), angles.sin()], -1) / math.sqrt(self.width // 2)
+
+
+class LinearHead(nn.Sequential):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(nn.Dropout(dropout), nn.Linear(width, 1), nn.Sigmoid())
+
+
+class DoubleHead(nn.Sequential):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(nn.Linear(width, 100), nn.ReLU(), nn.Dropout(dropout), nn.Linear(100, 1), nn.Sigmoid())
+
+
+class LstmHead(nn.Module):
+    """Reads the pooled vector as a sequence of encoder-wide pieces."""
+
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(hidden_size, hidden_size, batch_first=True)
+        self.output = LinearHead(hidden_size, hidden_size, dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        piece = self.lstm.input_size
+        features = nn.functional.pad(features, (0, -features.shape[1] % piece))  # the counts may not fill a piece
+        return self.output(self.lstm(features.unflatten(1, (-1, piece)))[0][:, -1])
+
+
+class RidgeHead(nn.Linear):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(width, 1)
+
+
+HEADS: dict[str, Callable[[int, int, float], nn.Module]] = {
+    "linear": LinearHead,
+    "bert-finetune": LinearHead,
+    "double": DoubleHead,
+    "lstm": LstmHead,
+    "ridge": RidgeHead,
+}
+
+
+# ---------------------------------------------------------------------------------------------------------------------
+# The model
+
+
+@dataclass
+class EssayScoringOutput(ModelOutput):
+    """`logits` has one uncalibrated value for each essay, where 0 and 1 are the ends of the scale."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+
+
+def _build_encoder(config: Any, depth: int) -> Any:
+    """Build only the first `depth` layers and no pooler: parameters without gradients stop distributed training."""
+    shortened = depth < config.num_hidden_layers
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:depth]
+    config.num_hidden_layers = depth
+    has_pooler = "add_pooling_layer" in inspect.signature(MODEL_MAPPING[type(config)]).parameters
+    encoder = AutoModel.from_config(config, **({"add_pooling_layer": False} if has_pooler else {}))
+    if shortened and hasattr(encoder, "final_norm"):
+        encoder.final_norm = nn.Identity()  # ModernBERT normalises its last layer alone
+    return encoder
+
+
+class BertForEssayScoring(PreTrainedModel):
+    """An essay scorer. `score` is the way from text to a score; `forward` is for training."""
+
+    config: EssayScoringConfig
+    config_class = EssayScoringConfig
+    base_model_prefix = "scorer"
+    supports_gradient_checkpointing = True
+
+    def __init__(self, config: EssayScoringConfig) -> None:
+        super().__init__(config)
+        if config.head not in HEADS:
+            raise ValueError(f"The head {config.head!r} is unknown. Choose from {', '.join(HEADS)}.")
+        encoder_config = AutoConfig.for_model(**config.encoder_config)
+        hidden_size = encoder_config.hidden_size
+        self.pooling = EssayPooling(config.pooling, encoder_config.num_hidden_layers, hidden_size)
+        self.encoder = _build_encoder(encoder_config, max(self.pooling.layers))
+        self.standardizer = Standardizer(self.pooling.layer_pooler.width)
+        self.count_features = CountFeatures() if config.use_counts else None
+        width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
+        self.head = HEADS[config.head](width, hidden_size, config.head_dropout)
+        self.post_init()
+
+    def _init_weights(self, module: Any) -> None:
+        # transformers guards the init functions called here, so they leave loaded weights alone.
+        if hasattr(module, "reset_parameters"):
+            module.reset_parameters()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
+        """Clean, tokenise and window the texts as this model's config says."""
+        for position, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise TypeError(f"Essay {position} is {text!r}, not a string.")
+        if not texts:
+            return []
+        written = [unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text)).strip() for text in texts]
+        read = list(map(clean, written)) if self.config.clean_text else written
+        # An essay that spells out "[SEP]" is text like any other.
+        tokens = tokenizer(read, add_special_tokens=False, split_special_tokens=True, truncation=False, verbose=False)
+        essays = []
+        for text, ids in zip(written, tokens["input_ids"], strict=True):
+            kept = ids if self.config.whole_essay else ids[: self.config.window_size]
+            windows = equal_windows(kept, self.config.window_size)
+            framed = [[tokenizer.cls_token_id, *window, tokenizer.sep_token_id] for window in windows]
+            essays.append(EncodedEssay(framed, surface_counts(text), truncated=len(kept) < len(ids)))
+        return essays
+
+    def collate(self, essays: Sequence[EncodedEssay]) -> dict[str, Tensor]:
+        """Pad the essays into the inputs of `forward`."""
+        longest = max(len(window) for essay in essays for window in essay.windows)
+        shape = (len(essays), max(len(essay.windows) for essay in essays), longest)
+        input_ids = torch.full(shape, self.encoder.config.pad_token_id or 0)
+        attention_mask = torch.zeros_like(input_ids)
+        for row, essay in enumerate(essays):
+            for column, window in enumerate(essay.windows):
+                input_ids[row, column, : len(window)] = torch.tensor(window)
+                attention_mask[row, column, : len(window)] = 1
+        counts = torch.tensor([essay.counts for essay in essays])
+        inputs = {"input_ids": input_ids, "attention_mask": attention_mask, "counts": counts}
+        return {name: tensor.to(self.device) for name, tensor in inputs.items()}
+
+    def layer_states(self, input_ids: Tensor, mask: Tensor, precision: str) -> list[Tensor]:
+        """Each built layer's fp32 states, shaped (essays, windows, tokens, hidden)."""
+        if precision not in PRECISIONS:
+            raise ValueError(f"The precision {precision!r} is unknown. Choose from {', '.join(PRECISIONS)}.")
+
+        def read(ids: Tensor, ids_mask: Tensor) -> tuple[Tensor, ...]:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16"):
+                output = self.encoder(input_ids=ids, attention_mask=ids_mask.long(), output_hidden_states=True)
+            return output.hidden_states[1:]  # the embeddings are not a layer
+
+        real = mask[..., 0]
+        budget = CPU_TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
+        per_pass = max(1, budget // input_ids.shape[-1])
+        passes = list(zip(input_ids[real].split(per_pass), mask[real].split(per_pass), strict=True))
+        # A very long essay trains in bounded memory if each pass is recomputed for its gradient.
+        recompute = len(passes) > 1 and torch.is_grad_enabled()
+        outputs = [checkpoint(read, *inputs, use_reentrant=False) if recompute else read(*inputs) for inputs in passes]
+        states = []
+        for parts in zip(*outputs, strict=True):
+            windows = torch.cat(parts).float()
+            states.append(windows.new_zeros(*mask.shape, windows.shape[-1]).index_put_((real,), windows))
+        return states
+
+    def head_inputs(self, pooled: Tensor, counts: Tensor | None) -> Tensor:
+        features = self.standardizer(pooled)
+        if self.count_features is None:
+            return features
+        if counts is None:
+            raise ValueError("This model needs `counts` beside the tokens. Use model.score(texts, tokenizer).")
+        return torch.cat([features, self.count_features(counts)], -1)
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        counts: Tensor | None = None,
+        labels: Tensor | None = None,
+        precision: str = "fp32",
+    ) -> EssayScoringOutput:
+        """Take ids and mask of shape (essays, windows, tokens) or (essays, tokens), and labels scaled to [0, 1]."""
+        if attention_mask is None:
+            raise ValueError("This model needs `attention_mask`. Use model.score(texts, tokenizer).")
+        if input_ids.ndim == 2:
+            input_ids, attention_mask = input_ids[:, None], attention_mask[:, None]
+        mask = attention_mask.bool()
+        if not mask[:, 0, 0].all():
+            raise ValueError("Every essay needs a token, and padding must be on the right.")
+        states = self.layer_states(input_ids, mask, precision)
+        with torch.autocast(self.device.type, enabled=False):
+            logits = self.head(self.head_inputs(self.pooling(states, mask), counts)).squeeze(-1)
+            loss = None if labels is None else nn.functional.mse_loss(logits, labels.to(logits).view_as(logits))
+        return EssayScoringOutput(loss=loss, logits=logits)
+
+    @torch.no_grad()
+    def predict(
+        self,
+        essays: Sequence[EncodedEssay],
+        precision: str = "fp32",
+        progress: Callable[[int], object] | None = None,
+    ) -> list[float]:
+        """The head's output for each essay, without dropout. `progress` is told each time tokens are read."""
+        outputs: dict[int, float] = {}
+        was_training = self.training
+        self.eval()
+        try:
+            for group in micro_batches(essays, self.device):
+                logits = self(**self.collate([essays[i] for i in group]), precision=precision).logits
+                outputs.update(zip(group, logits.tolist(), strict=True))
+                if progress:
+                    progress(sum(essays[i].tokens for i in group))
+        finally:
+            self.train(was_training)
+        return [outputs[i] for i in range(len(essays))]
+
+    def score(self, texts: Sequence[str], tokenizer: Any, precision: str = "fp32") -> list[dict[str, Any]]:
+        """Return `predicted_score` and `continuous_score` for each text. Both are None for an empty essay."""
+        if isinstance(texts, str):
+            raise TypeError("Give a list of essays, not one string.")
+        if self.dtype != torch.float32:
+            raise ValueError(f"The weights are {self.dtype}. Load them as float32, and pass precision='bf16' instead.")
+        texts = list(texts)
+        scores = []
+        for start in range(0, len(texts), ESSAYS_PER_CHUNK):
+            essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
+            outputs = iter(self.predict([essay for essay in essays if essay.windows], precision))
+            for essay in essays:
+                continuous = self.config.continuous_score(next(outputs)) if essay.windows else None
+                predicted = None if continuous is None else self.config.nearest_score(continuous)
+                scores.append({"predicted_score": predicted, "continuous_score": continuous})
+        return scores
+
+
+EssayScoringConfig.register_for_auto_class()
+BertForEssayScoring.register_for_auto_class("AutoModel")
+# A saved model's copy of this file must not claim the name for models saved by other releases.
+if not __name__.startswith("transformers_modules."):
+    AutoConfig.register(EssayScoringConfig.model_type, EssayScoringConfig, exist_ok=True)
+    AutoModel.register(EssayScoringConfig, BertForEssayScoring, exist_ok=True)

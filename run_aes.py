@@ -1,0 +1,161 @@
+#!/usr/bin/env python
+"""Train, evaluate and run essay scorers.
+
+accelerate launch run_aes.py --pooling ahs-max-wlcc --prompt 1
+"""
+
+import copy
+import logging
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+from transformers import set_seed
+
+from essay_scoring.calibration import calibrate
+from essay_scoring.command_line import Arguments, parse_arguments
+from essay_scoring.corpus import POOLED, Corpus, load_corpus
+from essay_scoring.errors import InputError
+from essay_scoring.evaluation import candidate_figures
+from essay_scoring.examples import Examples, encode_part, predict_outputs
+from essay_scoring.frozen import FrozenEncoder, counts_of
+from essay_scoring.hub import push_model
+from essay_scoring.models import load_tokenizer
+from essay_scoring.prediction import read_new_essays, score_new_essays
+from essay_scoring.results import measure, provenance, save_run
+from essay_scoring.run_folder import RunFolder, experiment_settings, slug
+from essay_scoring.run_model import starting_model, trained_on
+from essay_scoring.runtime import on_main_process, resolve_precision, set_up
+from essay_scoring.splits import Split, make_splits
+from essay_scoring.summary import find_results, summary
+from essay_scoring.trainer import EssayTrainer
+from modeling_aes import BertForEssayScoring
+
+logger = logging.getLogger("essay_scoring")
+
+
+def fit(
+    model: BertForEssayScoring, train: Examples, validation: Examples, args: Arguments, folder: RunFolder
+) -> tuple[dict[str, Any], list[float] | None]:
+    """Train by the recipe; the test essays never come here. Return the history and any leave-one-out outputs."""
+    recipe, precision = args.model.recipe, folder.identity["precision"]
+    if model.count_features:
+        model.count_features.standardizer.fit(counts_of(train.essays, model.device))
+
+    # `frozen` and `finetune` first fit the head on the encoder as it is.
+    start_outputs = None
+    if recipe != "paper":
+        frozen = FrozenEncoder(model, precision)
+        ridge = frozen.fit_head(train, validation)
+        if recipe == "frozen":
+            return ({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else ({}, None)
+        start_outputs = frozen.outputs(validation.essays)
+
+    # `paper` and `finetune` train the encoder and the head together.
+    training_args = copy.copy(args.training)
+    training_args.output_dir = str(folder.checkpoints)
+    trainer = EssayTrainer(
+        model=model,
+        args=training_args,
+        train=train,
+        validation=validation,
+        validate=partial(candidate_figures, model.config, validation, args.model.calibrate),
+        batch_size=args.batch_size,
+        precision=precision,
+        plain_adam=args.shaping["optim"] == "adam",
+        patience=args.model.early_stopping_patience,
+        start_outputs=start_outputs,
+    )
+    return trainer.train_and_keep_best(), None
+
+
+def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
+    """One prompt and fold: from text to tokens, a trained model, scores, figures and the saved run."""
+    training, started = args.training, time.monotonic()
+    set_seed(training.seed)
+    model = starting_model(args, corpus, split).to(training.device)  # type: ignore[arg-type]
+    tokenizer = load_tokenizer(args.model.model_name_or_path)
+    examples = {name: encode_part(name, part, model, tokenizer) for name, part in split.parts.items()}
+    train, validation = examples["train"], examples["validation"]
+
+    with folder.claimed():
+        history, leave_one_out = fit(model, train, validation, args, folder) if training.do_train else ({}, None)
+
+        # A saved model's figures are those of the precision that it will score in.
+        default_precision = "auto" if training.do_train and not folder.keeps_weights else "fp32"
+        precision = resolve_precision(args.run.precision or default_precision, training.device)
+        predict: Any = partial(predict_outputs, model, precision=precision, batch_size=training.eval_batch_size)
+        if training.do_train and args.model.recipe == "frozen":
+            predict = FrozenEncoder(model, precision).outputs
+
+        outputs = {}
+        if training.do_eval:
+            outputs["validation"] = predict(validation.essays)
+        if training.do_train and args.model.calibrate:
+            held_out = (leave_one_out, train.labels) if leave_one_out else (outputs["validation"], validation.labels)
+            calibrate(model.config, *held_out)
+        if training.do_predict and "test" in examples:
+            outputs["test"] = predict(examples["test"].essays)
+
+        results = {
+            **measure(model.config, split, examples, outputs),
+            **history,
+            **provenance(args, corpus, split, folder),
+            "scoring_precision": precision,
+            "seconds": round(time.monotonic() - started, 1),
+        }
+        on_main_process(lambda: save_run(folder, model, tokenizer, split, outputs.get("test"), results))
+    return results
+
+
+def run_all(args: Arguments) -> list[dict[str, Any]]:
+    """Every prompt and fold asked for. The data and the folders are all checked before the first run starts."""
+    corpus = load_corpus(args.data)
+    splits = make_splits(corpus, args.data, args.split_seed)
+    new_essays = read_new_essays(args, splits[0].prompt) if args.run.predict_file else None
+    settings = experiment_settings(args, corpus)
+    folders = [RunFolder(args, corpus, settings, split) for split in splits]
+    on_main_process(lambda: [folder.finished_results() for folder in folders])
+
+    finished = []
+    for number, (split, folder) in enumerate(zip(splits, folders, strict=True), 1):
+        logger.info(f"Run {number} of {len(splits)}: prompt {split.prompt}, fold {split.fold}, in {folder.path}")
+        if results := on_main_process(folder.finished_results):
+            logger.info("It is already finished.")
+        finished.append(results or run(args, corpus, split, folder))
+        if new_essays:
+            source = str(folder.path) if folder.keeps_weights else args.model.model_name_or_path
+            score_new_essays(args, new_essays, source, folder.path)
+        if args.push_to_hub:
+            name = args.training.hub_model_id or folder.experiment[:60].rstrip("-")
+            if len(splits) > 1 or not args.training.hub_model_id:
+                name += f"-prompt-{slug(split.prompt)}-fold-{split.fold}"
+            on_main_process(partial(push_model, folder.path, name, args.training))
+    return finished
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        args = parse_arguments(argv)
+        set_up(args.training, args.run.num_threads)
+        if args.only_scores:
+            source = args.model.model_name_or_path
+            score_new_essays(args, read_new_essays(args, trained_on(source).get("prompt", POOLED)), source)
+        else:
+            results = find_results(Path(args.run.summarize)) if args.run.summarize else run_all(args)
+            on_main_process(lambda: print(summary(results)))
+    except (InputError, FloatingPointError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped. Repeat the command to resume.", file=sys.stderr)
+        return 130
+    PartialState().destroy_process_group()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
