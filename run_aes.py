@@ -20,7 +20,7 @@ from essay_scoring.command_line import Arguments, parse_arguments
 from essay_scoring.corpus import POOLED, Corpus, load_corpus
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation import candidate_figures
-from essay_scoring.examples import Examples, encode_part, predict_outputs
+from essay_scoring.examples import Examples, Fit, encode_part, predict_outputs
 from essay_scoring.frozen import FrozenEncoder, counts_of
 from essay_scoring.hub import push_model
 from essay_scoring.models import load_tokenizer
@@ -37,10 +37,8 @@ from modeling_aes import BertForEssayScoring
 logger = logging.getLogger("essay_scoring")
 
 
-def fit(
-    model: BertForEssayScoring, train: Examples, validation: Examples, args: Arguments, folder: RunFolder
-) -> tuple[dict[str, Any], list[float] | None]:
-    """Train by the recipe; the test essays never come here. Return the history and any leave-one-out outputs."""
+def fit(model: BertForEssayScoring, train: Examples, validation: Examples, args: Arguments, folder: RunFolder) -> Fit:
+    """Train by the recipe. The test essays never come here."""
     recipe, precision = args.model.recipe, folder.identity["precision"]
     if model.count_features:
         model.count_features.standardizer.fit(counts_of(train.essays, model.device))
@@ -51,7 +49,7 @@ def fit(
         frozen = FrozenEncoder(model, precision)
         ridge = frozen.fit_head(train, validation)
         if recipe == "frozen":
-            return ({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else ({}, None)
+            return Fit({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else Fit()
         start_outputs = frozen.outputs(validation.essays)
 
     # `paper` and `finetune` train the encoder and the head together.
@@ -69,7 +67,7 @@ def fit(
         patience=args.model.early_stopping_patience,
         start_outputs=start_outputs,
     )
-    return trainer.train_and_keep_best(), None
+    return trainer.train_and_keep_best()
 
 
 def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
@@ -82,7 +80,7 @@ def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dic
     train, validation = examples["train"], examples["validation"]
 
     with folder.claimed():
-        history, leave_one_out = fit(model, train, validation, args, folder) if training.do_train else ({}, None)
+        fitted = fit(model, train, validation, args, folder) if training.do_train else Fit()
 
         # A saved model's figures are those of the precision that it will score in.
         default_precision = "auto" if training.do_train and not folder.keeps_weights else "fp32"
@@ -93,16 +91,19 @@ def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dic
 
         outputs = {}
         if training.do_eval:
-            outputs["validation"] = predict(validation.essays)
+            known = fitted.validation_outputs if precision == folder.identity["precision"] else None
+            outputs["validation"] = known or predict(validation.essays)
         if training.do_train and args.model.calibrate:
-            held_out = (leave_one_out, train.labels) if leave_one_out else (outputs["validation"], validation.labels)
-            calibrate(model.config, *held_out)
+            if fitted.leave_one_out:
+                calibrate(model.config, fitted.leave_one_out, train.labels)
+            else:
+                calibrate(model.config, outputs["validation"], validation.labels)
         if training.do_predict and "test" in examples:
             outputs["test"] = predict(examples["test"].essays)
 
         results = {
             **measure(model.config, split, examples, outputs),
-            **history,
+            **fitted.history,
             **provenance(args, corpus, split, folder),
             "scoring_precision": precision,
             "seconds": round(time.monotonic() - started, 1),

@@ -117,7 +117,8 @@ def _figures_table(results: dict[str, Any]) -> str:
 def model_card(config: EssayScoringConfig, results: dict[str, Any]) -> str:
     data, split = results["data"], results["split"]
     data_name = DATA_NAMES.get(data["kind"], " ".join(data["name"].split()))
-    settings = {**results["settings"], **{name: results[name] for name in ("best_epoch",) if name in results}}
+    chosen = {name: results[name] for name in ("best_epoch", "ridge_penalty") if name in results}
+    settings = {**results["settings"], "data_sha256": ", ".join(data["sha256"].values()), **chosen}
     reading = f"It reads a long essay whole, in windows of at most {config.window_size} tokens."
     if not config.whole_essay:
         cut, essays = sum(results["truncated"].values()), sum(split["essays"].values())

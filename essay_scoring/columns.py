@@ -1,10 +1,15 @@
 """Deciding which column of a table holds the text, the score, the id and the prompt."""
 
+from __future__ import annotations
+
 import logging
 import re
+from typing import TYPE_CHECKING
 
 from essay_scoring.errors import InputError, some
-from essay_scoring.tables import Table
+
+if TYPE_CHECKING:
+    from essay_scoring.tables import Table
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +23,10 @@ USUAL_NAMES = {
 
 def _folded(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def has_usual_name(cells: list[str]) -> bool:
+    return any(_folded(cell) in names for cell in cells if len(cell) < 40 for names in USUAL_NAMES.values())
 
 
 def find_column(table: Table, role: str, given: str | None) -> int | None:

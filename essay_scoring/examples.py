@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from accelerate import PartialState
@@ -29,6 +29,15 @@ class Examples:
     @property
     def truncated(self) -> int:
         return sum(essay.truncated for essay in self.essays)
+
+
+@dataclass
+class Fit:
+    """What training leaves beside the weights: its history, and any held-out outputs that it already has."""
+
+    history: dict[str, Any] = field(default_factory=dict)
+    leave_one_out: list[float] | None = None
+    validation_outputs: list[float] | None = None
 
 
 def encode_part(name: str, part: Dataset, model: BertForEssayScoring, tokenizer: Any) -> Examples:

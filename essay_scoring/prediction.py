@@ -84,10 +84,11 @@ def score_new_essays(args: Arguments, essays: NewEssays, source: str, folder: Pa
     _check_destination(destination, args)
 
     model, tokenizer = load_scorer(source).to(training.device), load_tokenizer(source)  # type: ignore[arg-type]
-    if (model.config.trained_on or {}).get("data_kind") == "sample":
+    record = model.config.trained_on or {}
+    if record.get("data_kind") == "sample":
         logger.warning("This model was trained on the model-written SAMPLE. Do not mark real essays with it.")
-    for warning in (model.config.trained_on or {}).get("warnings", []):
-        logger.warning(warning)
+    if record.get("unfit"):
+        logger.warning(record["unfit"])
     rows = sorted(essays.texts, key=lambda row: -len(essays.texts[row]))[training.process_index :: training.world_size]
     progress = Progress("Scoring", sum(len(essays.texts[row]) for row in rows))
     size = min(ESSAYS_PER_CALL, training.per_device_eval_batch_size)

@@ -36,15 +36,16 @@ def measure(
         results |= {f"{PREFIXES[part]}_{name}": value for name, value in part_figures.items()}
         logger.info(f"{part.capitalize()}: " + ", ".join(f"{name} {x:.4f}" for name, x in part_figures.items()))
 
-    warnings = []
+    unfit = None
     scores = set(to_scores(config, outputs.get("validation", []))[0])
     if collapsed := len(scores) == 1:
-        warnings.append(
+        unfit = (
             f"The model collapsed: it gives every validation essay the score {scores.pop():g}. Do not use it. "
             "Train for longer, or with a lower learning rate."
         )
     elif scores and results["eval_qwk"] < WEAK_QWK:
-        warnings.append(f"The model is weak: its validation QWK is {results['eval_qwk']:.2f}. Do not mark with it.")
+        unfit = f"The model is weak: its validation QWK is {results['eval_qwk']:.2f}. Do not mark with it."
+    warnings = [unfit] if unfit else []
     if split.scale != split.marking_scale:
         warnings.append(f"The test scores run {split.marking_scale}, the model's {split.scale}. Give --score_range.")
     if repeated := split.repeated_texts:
@@ -52,7 +53,7 @@ def measure(
     for warning in warnings:
         logger.warning(warning)
     truncated = {name: part.truncated for name, part in examples.items()}
-    return {**results, "collapsed": collapsed, "truncated": truncated, "warnings": warnings}
+    return {**results, "collapsed": collapsed, "unfit": unfit, "truncated": truncated, "warnings": warnings}
 
 
 def provenance(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
@@ -102,7 +103,7 @@ def save_run(
         columns = ("id", "prompt", "human_score", "predicted_score", "continuous_score")
         write_table(folder.path / TEST_PREDICTIONS, columns, rows)
     if folder.keeps_weights:
-        model.config.trained_on = {**(model.config.trained_on or {}), "warnings": results["warnings"]}
+        model.config.trained_on = {**(model.config.trained_on or {}), "unfit": results["unfit"]}
         save_scorer(model, tokenizer, folder.path)
         write_atomically(folder.path / "README.md", model_card(model.config, results).encode())
     folder.finish(results)

@@ -8,18 +8,19 @@ import logging
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from essay_scoring.columns import has_usual_name
 from essay_scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 ASAP_FILE_NAME = "training_set_rel3.tsv"
 MAX_FILE_BYTES = 2**30
+MAX_TITLE_ROWS = 5
 DELIMITERS = "\t,;|"
 LINE_END = r"\r+\n|\r|\n"  # str.splitlines would also break on characters found inside essays
 # Windows-1252, with its five undefined bytes kept as control characters. ASAP holds one of them.
@@ -44,8 +45,11 @@ def read_table(path: Path) -> Table:
     content = _read_bytes(path)
     text = _decode(content, path)
     delimiter, width = _detect_layout(text, path)
-    records = _one_line_records(text, width) if delimiter == "\t" else None
-    records = records or list(_quoted_records(text, delimiter, path))
+    try:
+        records = list(_quoted_records(text, delimiter, path))
+    except InputError:
+        if delimiter != "\t" or not (records := _one_line_records(text, width)):
+            raise
     records = [(line, cells) for line, cells in records if any(map(str.strip, cells))]
     start = _header_position(records)
     if len(records) <= start + 1:
@@ -121,39 +125,39 @@ def _decode(content: bytes, path: Path) -> str:
 
 
 def _detect_layout(text: str, path: Path) -> tuple[str, int]:
-    """Find the separator under which the header and the most rows have one width, and that width."""
+    """Find the separator that makes a usual header and the most rows of its width, and that width."""
     csv.field_size_limit(MAX_FILE_BYTES)
     layouts = []
     for delimiter in DELIMITERS:
         rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), 200)
         records = [(0, cells) for cells in rows if any(map(str.strip, cells))]
-        if records and (width := len(records[_header_position(records)][1])) > 1:
-            layouts.append((sum(len(cells) == width for _, cells in records), width, delimiter))
+        if records and len(header := records[_header_position(records)][1]) > 1:
+            whole_rows = sum(len(cells) == len(header) for _, cells in records)
+            layouts.append((has_usual_name(header), whole_rows, len(header), delimiter))
     if not layouts:
         return "\t" if path.suffix.lower() == ".tsv" else ",", 1
-    _, width, delimiter = max(layouts)
+    *_, width, delimiter = max(layouts)
     return delimiter, width
 
 
 def _header_position(records: list[Record]) -> int:
-    """Skip a title: rows of one cell above a row of several short names, as wide as most rows below it."""
-    for position, (_, cells) in enumerate(records[:6]):
-        names = [cell for cell in cells if cell.strip()]
-        if len(names) > 1:
-            widths = Counter(len(below) for _, below in records[position + 1 :])
-            plain = all(len(name.split()) <= 4 and parse_number(name) is None for name in names)
-            return position if plain and widths[len(cells)] * 2 > widths.total() else 0
+    """Skip a title: rows of one cell, above a row that holds a usual column name."""
+    for position, (_, cells) in enumerate(records[: MAX_TITLE_ROWS + 1]):
+        if has_usual_name(cells):
+            return position
+        if sum(bool(cell.strip()) for cell in cells) > 1:
+            break
     return 0
 
 
-def _one_line_records(text: str, width: int) -> list[Record] | None:
-    """If every line is a whole row, quotes cannot join lines. ASAP's unbalanced quotes would swallow two essays."""
+def _one_line_records(text: str, width: int) -> list[Record]:
+    """Read a TSV file whose quotes do not balance, as ASAP's do not. Empty unless every line is a whole row."""
     records = [(i, line.split("\t")) for i, line in enumerate(re.split(LINE_END, text), 1) if line.strip()]
-    # The last line may be cut off, which the caller reports.
-    if width == 1 or any(len(cells) != width for _, cells in records[:-1]):
-        return None
-    if records[-1][1][-1].endswith('"') and len(records[-1][1]) != width:
-        return None
+    last_cell = records[-1][1][-1]
+    ends_inside_quotes = last_cell.startswith('"') and not last_cell.endswith('"')
+    # A short last line is let through, for the caller to report as cut off.
+    if width == 1 or ends_inside_quotes or any(len(cells) != width for _, cells in records[:-1]):
+        return []
 
     def unquote(cell: str) -> str:
         return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell

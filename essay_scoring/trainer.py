@@ -15,7 +15,7 @@ from transformers import PrinterCallback, Trainer, TrainerState, TrainingArgumen
 
 from essay_scoring.callbacks import Checkpoints, EarlyStopping, TimeLeft, best_position, learning_curve
 from essay_scoring.errors import InputError
-from essay_scoring.examples import Examples, predict_outputs
+from essay_scoring.examples import Examples, Fit, predict_outputs
 from essay_scoring.models import load_scorer
 from essay_scoring.runtime import on_main_process
 from modeling_aes import BertForEssayScoring, micro_batches
@@ -72,6 +72,7 @@ class EssayTrainer(Trainer):
         if not len(self.batches):
             raise InputError(f"--dataloader_drop_last leaves no batch of {batch_size} in {len(train)} essays.")
         self.start = {"epoch": 0.0, "step": 0, **self._validation_figures(start_outputs)} if start_outputs else None
+        self.outputs_by_step: dict[int, list[float]] = {}
         adam = {"lr": args.learning_rate, "betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
         super().__init__(
             model=model,
@@ -119,6 +120,7 @@ class EssayTrainer(Trainer):
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         essays = self.validation.essays
         outputs = predict_outputs(self.scorer, essays, self.precision, self.args.per_device_eval_batch_size)
+        self.outputs_by_step[self.state.global_step] = outputs
         metrics = self._validation_figures(outputs)
         self.log(dict(metrics))
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
@@ -127,8 +129,8 @@ class EssayTrainer(Trainer):
     def _validation_figures(self, outputs: Sequence[float]) -> dict[str, float]:
         return {f"eval_{name}": value for name, value in self.validate(outputs).items()}
 
-    def train_and_keep_best(self) -> dict[str, Any]:
-        """Train, resuming if there is a checkpoint. Leave the best weights in the model, and return the history."""
+    def train_and_keep_best(self) -> Fit:
+        """Train, resuming if there is a checkpoint, and leave the best weights in the model."""
         start_weights = {name: x.cpu().clone() for name, x in self.scorer.state_dict().items()} if self.start else {}
         folder = Path(str(self.args.output_dir))
         checkpoint = on_main_process(lambda: _last_whole_checkpoint(folder))
@@ -149,7 +151,8 @@ class EssayTrainer(Trainer):
         logger.info(f"Keeping epoch {best['epoch']:.3g}, with validation QWK {best['eval_qwk']:.4f}.")
         losses = {point["step"]: point["loss"] for point in self.state.log_history if "loss" in point}
         points = [{**point, "train_loss": losses.get(point["step"])} for point in curve]
-        return {"best_epoch": best["epoch"], "learning_curve": points}
+        history = {"best_epoch": best["epoch"], "learning_curve": points}
+        return Fit(history, validation_outputs=self.outputs_by_step.get(int(best["step"])))
 
 
 def _had_stopped(state: Any) -> bool:

@@ -1,0 +1,22 @@
+PYTHON ?= python3
+VENV ?= .venv
+ARGS ?=
+
+.PHONY: run test lint
+
+run: $(VENV)/installed
+	$(VENV)/bin/python run_aes.py --recipe frozen --prompt 1 --predict_file data/sample_unscored.csv $(ARGS)
+
+test: $(VENV)/installed
+	$(VENV)/bin/python -m pytest -q
+
+lint: $(VENV)/installed
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+$(VENV)/installed: requirements.txt requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --no-compile -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,68 @@
+import os
+
+import pytest
+import torch
+from helpers import SAMPLE, make_encoder, sample_rows, write_rows
+
+import run_aes
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test reaches the network or the user's caches, and tiny models run fastest on one thread."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(ESSAY_SCORING_CACHE=str(home / "features"), HF_HOME=str(home), CUDA_VISIBLE_DEVICES="")
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A narrow 12-layer BERT with random weights, whose windows hold 62 tokens."""
+    return make_encoder(tmp_path_factory.mktemp("bert"), "bert", 12)
+
+
+@pytest.fixture(scope="session")
+def small_encoder(tmp_path_factory):
+    return make_encoder(tmp_path_factory.mktemp("small"), "bert", 2)
+
+
+@pytest.fixture
+def run(small_encoder, capsys):
+    """Run the script in this process. Expect success and return stdout, or expect `error` and return stderr."""
+
+    def call(*flags, error=None, model=small_encoder):
+        capsys.readouterr()
+        flags = [word for flag in flags for word in (flag.split() if isinstance(flag, str) else [str(flag)])]
+        status = run_aes.main(["--model_name_or_path", str(model), "--num_threads", "1", "--use_cpu", *flags])
+        captured = capsys.readouterr()
+        if error is None:
+            assert status == 0, captured.err
+            return captured.out
+        assert status == 2
+        assert error in captured.err
+        return captured.err
+
+    return call
+
+
+@pytest.fixture
+def own_split(tmp_path):
+    """The sample as a user's three files, and the flags that name them."""
+    rows = [{"id": row["essay_id"], "essay": row["essay"], "score": row["domain1_score"]} for row in sample_rows()]
+    for name, part in (("train", rows[:65]), ("validation", rows[65:83]), ("test", rows[83:])):
+        write_rows(tmp_path / f"{name}.csv", part)
+    return "--train_file train.csv --validation_file validation.csv --test_file test.csv"
+
+
+@pytest.fixture(scope="session")
+def saved(small_encoder, tmp_path_factory, isolated):
+    """A finished run of the frozen recipe on the sample. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("saved") / "run"
+    flags = ["--model_name_or_path", small_encoder, "--output_dir", folder, "--data_file", SAMPLE]
+    assert run_aes.main([*map(str, flags), "--recipe", "frozen", "--num_threads", "1", "--use_cpu"]) == 0
+    return folder

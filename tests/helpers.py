@@ -1,0 +1,75 @@
+import csv
+import json
+import re
+import sys
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig, AutoModel, BertTokenizer
+
+from essay_scoring.models import build_scorer, load_tokenizer
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data/sample_essays.tsv"
+SCRIPT = [sys.executable, str(ROOT / "run_aes.py")]
+PAPER = "--recipe paper --pooling ahs-max-cc --num_train_epochs 2"
+FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2"
+FROZEN = "--recipe frozen"
+
+
+def read_rows(path, delimiter=","):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def write_rows(path, rows, delimiter=","):
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def sample_rows():
+    return read_rows(SAMPLE, "\t")
+
+
+def results_of(folder):
+    return json.loads((Path(folder) / "all_results.json").read_text())
+
+
+def predictions_of(folder):
+    return {row["id"]: float(row["continuous_score"]) for row in read_rows(Path(folder) / "test_predictions.csv")}
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def make_encoder(folder, model_type, depth, dropout=None, seed=0):
+    words = sorted({word for row in sample_rows() for word in re.findall(r"\w+|\S", row["essay"].lower())})
+    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *words]
+    sizes = {"vocab_size": len(vocabulary), "max_position_embeddings": 64, "pad_token_id": 1, "initializer_range": 0.2}
+    if model_type == "distilbert":
+        sizes |= {"dim": 16, "hidden_dim": 32, "n_heads": 2, "n_layers": depth}
+    else:
+        sizes |= {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": depth}
+    if model_type == "modernbert":
+        sizes |= {"local_attention": 8, "cls_token_id": 0, "bos_token_id": 0, "sep_token_id": 2, "eos_token_id": 2}
+    if dropout is not None:
+        sizes |= {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
+    torch.manual_seed(seed)
+    AutoModel.from_config(AutoConfig.for_model(model_type, **sizes)).save_pretrained(folder)
+    BertTokenizer(vocab={word: i for i, word in enumerate(vocabulary)}).save_pretrained(folder)
+    return folder
+
+
+def scorer(folder, pooling="ahs-max-wlcc", head="double", **settings):
+    torch.manual_seed(0)
+    model = build_scorer(str(folder), pooling=pooling, head=head, score_min=2, score_max=12, **settings)
+    return model, load_tokenizer(str(folder))
+
+
+def mixed_texts():
+    """Essays of one to several windows."""
+    essays = sorted((row["essay"] for row in sample_rows()), key=len)
+    return [essays[70], "good", essays[5], essays[30], essays[12]]

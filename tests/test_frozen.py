@@ -1,0 +1,120 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from helpers import FROZEN, mixed_texts, read_rows, results_of, scorer
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.preprocessing import StandardScaler
+
+from essay_scoring.calibration import fit_line
+from essay_scoring.feature_cache import FeatureCache
+from essay_scoring.frozen import PENALTIES, fit_ridge
+from essay_scoring.models import load_scorer, load_tokenizer
+
+
+@pytest.mark.parametrize("width", [5, 60])
+def test_ridge_matches_refitting_without_each_essay(width):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(16, width)) / width**0.5
+    labels = features @ rng.normal(size=width) + rng.normal(size=16) * 0.3 + 2
+    held_out = [cross_val_predict(Ridge(penalty), features, labels, cv=LeaveOneOut()) for penalty in PENALTIES]
+    best = np.argmin([np.mean((outputs - labels) ** 2) for outputs in held_out])
+    fit = fit_ridge(torch.tensor(features), labels)
+    assert fit.penalty == PENALTIES[best]
+    assert fit.leave_one_out == pytest.approx(held_out[best])
+
+
+def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
+    run(FROZEN, own_split, "--no_use_counts --output_dir out")
+    model, tokenizer = load_scorer("out"), load_tokenizer("out")
+    train, test = (
+        FeatureCache(model, "fp32").pooled(model.encode([row["essay"] for row in read_rows(name)], tokenizer)).double()
+        for name in ("train.csv", "test.csv")
+    )
+    scores = np.array([float(row["score"]) for row in read_rows("train.csv")])
+    scaler, ridge = StandardScaler().fit(train), Ridge(results_of("out")["ridge_penalty"] * train.shape[1])
+    held_out = cross_val_predict(ridge, scaler.transform(train), scores, cv=LeaveOneOut())
+    raw = ridge.fit(scaler.transform(train), scores).predict(scaler.transform(test))
+    expected = np.clip((raw - held_out.mean()) / held_out.std() * scores.std() + scores.mean(), 2, 12)
+    reported = [float(row["continuous_score"]) for row in read_rows("out/test_predictions.csv")]
+    assert reported == pytest.approx(expected, abs=1e-3)
+
+
+def test_calibration_by_hand():
+    assert fit_line([0.4, 0.5, 0.6], [0.0, 0.25, 0.5]) == pytest.approx((2.5, -1))
+    assert fit_line([0.5, 0.5, 0.5], [0, 0.5, 1]) is fit_line([0.6, 0.5, 0.4], [0, 0.5, 1]) is None
+
+
+def test_count_features_approximate_an_rbf_kernel(small_encoder):
+    features = scorer(small_encoder, "lhs-cls", use_counts=True)[0].count_features
+    counts = torch.randn(20, 14) * 7 + torch.randn(20, 1) * 10
+    features.standardizer.fit(counts)
+    expected = rbf_kernel(StandardScaler().fit_transform(counts), gamma=1 / 14)
+    assert np.abs((features(counts) @ features(counts).T).numpy() - expected).max() < 0.1
+
+
+@pytest.mark.parametrize("token", ["att", "conv"])
+def test_frozen_refuses_learnt_poolers(run, token):
+    run(FROZEN, f"--pooling lhs-{token}", error="has weights to learn")
+
+
+@pytest.fixture
+def encoded_windows(tmp_path, monkeypatch):
+    """Pool through an empty cache, check the vectors against the model's own, and count the windows encoded."""
+    monkeypatch.setenv("ESSAY_SCORING_CACHE", str(tmp_path / "cache"))
+
+    @torch.no_grad()
+    def count(model, tokenizer, texts=None, precision="fp32"):
+        essays, seen = model.encode(texts or mixed_texts(), tokenizer), []
+        hook = model.encoder.register_forward_hook(lambda _, __, output: seen.append(len(output[0])))
+        pooled = FeatureCache(model, precision).pooled(essays)
+        hook.remove()
+        if precision == "fp32":
+            inputs = model.collate(essays)
+            mask = inputs["attention_mask"].bool()
+            direct = model.pooling(model.layer_states(inputs["input_ids"], mask, "fp32"), mask)
+            torch.testing.assert_close(pooled, direct, atol=1e-4, rtol=1e-4)
+        return sum(seen)
+
+    return count
+
+
+def test_poolings_share_the_cache(encoder, encoded_windows):
+    assert encoded_windows(*scorer(encoder, "gf3-cc")) > 0
+    assert encoded_windows(*scorer(encoder, "ahs-mm-cc")) > 0  # deeper than what is stored
+    for pooling in ("lhs-cls", "3lhs-max", "gf6-mm-cc", "gl4-mean-mean-hs", "gf8-wl", "ahs-max-wlcc"):
+        assert encoded_windows(*scorer(encoder, pooling)) == 0
+
+
+def test_any_change_misses_the_cache(encoder, encoded_windows):
+    model, tokenizer = scorer(encoder)
+    windows = encoded_windows(model, tokenizer)
+    assert encoded_windows(model, tokenizer, [*mixed_texts(), "good!"]) == 1
+    assert encoded_windows(model, tokenizer, precision="bf16") == windows
+    assert encoded_windows(*scorer(encoder, whole_essay=False)) > 0
+    assert encoded_windows(model, tokenizer, ["a/b"]) == 1
+    assert encoded_windows(*scorer(encoder, clean_text=True), ["a/b"]) == 1
+    for weights in (model.encoder.encoder.layer[11].output.dense.weight, model.get_input_embeddings().weight):
+        weights.data[0, 0] += 1
+        assert encoded_windows(model, tokenizer) == windows
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-8], lambda b: b[:-1] + bytes([b[-1] ^ 1])])
+def test_a_damaged_entry_is_recomputed(small_encoder, encoded_windows, tmp_path, damage):
+    model, tokenizer = scorer(small_encoder, "ahs-mm-cc")
+    encoded_windows(model, tokenizer, ["good"])
+    (entry,) = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [encoded_windows(model, tokenizer, ["good"]) for _ in range(2)] == [1, 0]
+
+
+def test_parallel_passes_leave_a_whole_cache(small_encoder, encoded_windows):
+    models = [scorer(small_encoder, "ahs-mm-cc") for _ in range(3)]
+    essays = models[0][0].encode(mixed_texts(), models[0][1])
+    with ThreadPoolExecutor(3) as pool:
+        pooled = list(pool.map(lambda pair: FeatureCache(pair[0], "fp32").pooled(essays), models))
+    torch.testing.assert_close(pooled[0], pooled[2])
+    assert encoded_windows(*models[0]) == 0
