@@ -105,6 +105,11 @@ class EncodedEssay:
         return sum(map(len, self.windows))
 
 
+def normalize(text: str) -> str:
+    """Remove differences that come from how a file was saved: line ends, no-break spaces and Unicode form."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")).strip()
+
+
 def clean(text: str) -> str:
     """The paper's cleaning: lower case, and only letters, digits, white space and sentence punctuation."""
     text = text.lower().translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
@@ -453,7 +458,8 @@ def _build_encoder(config: Any, depth: int) -> Any:
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[:depth]
     config.num_hidden_layers = depth
-    has_pooler = "add_pooling_layer" in inspect.signature(MODEL_MAPPING[type(config)]).parameters
+    encoder_class: Any = MODEL_MAPPING[type(config)]
+    has_pooler = "add_pooling_layer" in inspect.signature(encoder_class).parameters
     encoder = AutoModel.from_config(config, **({"add_pooling_layer": False} if has_pooler else {}))
     if shortened and hasattr(encoder, "final_norm"):
         encoder.final_norm = nn.Identity()  # ModernBERT normalises its last layer alone
@@ -497,7 +503,7 @@ class BertForEssayScoring(PreTrainedModel):
                 raise TypeError(f"Essay {position} is {text!r}, not a string.")
         if not texts:
             return []
-        written = [unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text)).strip() for text in texts]
+        written = list(map(normalize, texts))
         read = list(map(clean, written)) if self.config.clean_text else written
         # An essay that spells out "[SEP]" is text like any other.
         tokens = tokenizer(read, add_special_tokens=False, split_special_tokens=True, truncation=False, verbose=False)

@@ -25,6 +25,7 @@ from essay_scoring.frozen import FrozenEncoder, counts_of
 from essay_scoring.hub import push_model
 from essay_scoring.models import load_tokenizer
 from essay_scoring.prediction import read_new_essays, score_new_essays
+from essay_scoring.progress import Progress
 from essay_scoring.results import measure, provenance, save_run
 from essay_scoring.run_folder import RunFolder, experiment_settings, slug
 from essay_scoring.run_model import starting_model, trained_on
@@ -112,6 +113,12 @@ def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dic
     return results
 
 
+def _work(split: Split, args: Arguments) -> float:
+    """A run's rough cost. With `frozen`, folds after the first find their essays in the cache."""
+    characters = sum(map(len, split.parts["train"]["text"][:]))
+    return characters / 100 if args.model.recipe == "frozen" and split.fold else characters
+
+
 def run_all(args: Arguments) -> list[dict[str, Any]]:
     """Every prompt and fold asked for. The data and the folders are all checked before the first run starts."""
     corpus = load_corpus(args.data)
@@ -119,7 +126,9 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
     new_essays = read_new_essays(args, splits[0].prompt) if args.run.predict_file else None
     settings = experiment_settings(args, corpus)
     folders = [RunFolder(args, corpus, settings, split) for split in splits]
-    on_main_process(lambda: [folder.finished_results() for folder in folders])
+    done = on_main_process(lambda: [bool(folder.finished_results()) for folder in folders])
+    work = [0 if skip else _work(split, args) for split, skip in zip(splits, done, strict=True)]
+    progress = Progress("All runs", sum(work))
 
     finished = []
     for number, (split, folder) in enumerate(zip(splits, folders, strict=True), 1):
@@ -127,6 +136,7 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
         if results := on_main_process(folder.finished_results):
             logger.info("It is already finished.")
         finished.append(results or run(args, corpus, split, folder))
+        progress(work[number - 1])
         if new_essays:
             source = str(folder.path) if folder.keeps_weights else args.model.model_name_or_path
             score_new_essays(args, new_essays, source, folder.path)

@@ -1,5 +1,6 @@
 """Facts about ASAP, and the sample that stands in for it."""
 
+import hashlib
 from pathlib import Path
 
 from essay_scoring.scale import Scale
@@ -9,7 +10,9 @@ DEFAULT_FILES = (Path("data") / ASAP_FILE_NAME, Path("data/asap-aes.zip"))
 DEFAULT_FOLDS = Path("data/folds")
 COLUMNS = {"id": "essay_id", "prompt": "essay_set", "text": "essay", "score": "domain1_score"}
 SHA256 = "cf04127eaff3224ce4aab64654e62e5738d3d672c61bb998546dd1674c60d312"
-ESSAYS = 12_978
+FIRST_ESSAY_SHA256 = "d32bd4b7426ae3fa1ea513c09be02bf639a7236dbe51b1f9f0e26388ff4cac7c"
+ESSAYS_BY_PROMPT = (1783, 1800, 1726, 1772, 1805, 1800, 1569, 723)
+ESSAYS = sum(ESSAYS_BY_PROMPT)
 
 # The official ranges. Those of prompts 7 and 8 are wider than the scores in the file.
 SCALES = {
@@ -38,6 +41,13 @@ SAMPLE_NOTICE = (
     "This run uses the SAMPLE of model-written, model-labelled essays, not ASAP. Its figures show that the "
     f"software runs and say nothing about real essays. {HOW_TO_GET}"
 )
+
+
+def is_cut_off(first_essay: str, prompts: list[str]) -> bool:
+    """Whether these rows are the start of Kaggle's file, and not the whole of it."""
+    whole = [prompt for prompt, count in zip(SCALES, ESSAYS_BY_PROMPT, strict=True) for _ in range(count)]
+    same_start = hashlib.sha256(first_essay.encode()).hexdigest() == FIRST_ESSAY_SHA256
+    return same_start and len(prompts) < ESSAYS and prompts == whole[: len(prompts)]
 
 
 def sample_file() -> Path:

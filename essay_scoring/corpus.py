@@ -13,7 +13,7 @@ from essay_scoring.arguments import DataArguments
 from essay_scoring.columns import find_column, identifier, require_column
 from essay_scoring.errors import InputError, some
 from essay_scoring.scale import Scale, infer_scale
-from essay_scoring.tables import Table, parse_number, read_table
+from essay_scoring.tables import ASAP_FILE_NAME, Table, parse_number, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,11 @@ def load_corpus(args: DataArguments) -> Corpus:
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
+        if first.path.name == ASAP_FILE_NAME and asap.is_cut_off(rows[0]["text"], [row["prompt"] for row in rows]):
+            raise InputError(
+                f"{first.path} is cut off: it ends at line {first.lines[-1]}, with {len(first.rows):,} of ASAP's "
+                f"{asap.ESSAYS:,} essays. Download it again or, if you meant to use a part of it, rename it."
+            )
         logger.warning(
             f"{first.path} differs from Kaggle's ASAP file: it has {len(first.rows):,} essays and SHA-256 "
             f"{first.sha256}, not {asap.ESSAYS:,} and {asap.SHA256}. Its figures may not compare with published ones."

@@ -48,7 +48,8 @@ def load_tokenizer(source: str) -> Any:
 
 def load_scorer(source: str) -> BertForEssayScoring:
     with _loading(source):
-        model, report = BertForEssayScoring.from_pretrained(source, dtype=torch.float32, output_loading_info=True)
+        loaded: Any = BertForEssayScoring.from_pretrained(source, dtype=torch.float32, output_loading_info=True)
+        model, report = loaded
         if report["missing_keys"]:
             raise ValueError(f"it has no weights for {sorted(report['missing_keys'])[0]}.")
     return model

@@ -92,7 +92,8 @@ def score_new_essays(args: Arguments, essays: NewEssays, source: str, folder: Pa
     rows = sorted(essays.texts, key=lambda row: -len(essays.texts[row]))[training.process_index :: training.world_size]
     progress = Progress("Scoring", sum(len(essays.texts[row]) for row in rows))
     size = min(ESSAYS_PER_CALL, training.per_device_eval_batch_size)
-    scored, cut = [], []
+    scored: list[tuple[int, dict]] = []
+    cut: list[int] = []
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
         texts = [essays.texts[row] for row in batch]

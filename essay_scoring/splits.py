@@ -124,7 +124,7 @@ def _listed_parts(folder: Path, essays: Dataset) -> dict[str, str]:
 
 def _seeded_parts(scores: list[float], fold: int, seed: int) -> list[str]:
     """Deal the essays out in order of score. Unlike StratifiedKFold, this accepts scores with few essays."""
-    order = np.lexsort((np.random.RandomState(seed).permutation(len(scores)), scores))
+    order = np.lexsort((np.random.RandomState(seed).permutation(len(scores)), np.asarray(scores)))
     piles = np.argsort(order) % FOLDS
     # As in the published folds, one fold's test part is the next one's validation part.
     return [{fold: "test", (fold - 1) % FOLDS: "validation"}.get(pile, "train") for pile in piles]

@@ -43,6 +43,15 @@ def test_published_folds():
     assert [split.scale for split in splits[-2:]] == [Scale(0, 30), Scale(0, 60)]
 
 
+@needs_asap
+def test_asap_cut_off_between_or_inside_rows(run):
+    start = ASAP.read_bytes()[:500_000]
+    for content in (start, start[: start.rindex(b"\n") + 1]):
+        Path(ASAP.name).write_bytes(content)
+        run(FROZEN, "--data_file", ASAP.name, error="cut off")
+    assert load_corpus(DataArguments(data_file=str(Path(ASAP.name).rename("part.tsv")))).kind == "asap-modified"
+
+
 def test_seeded_folds_are_stratified_and_test_each_essay_once():
     splits = splits_of(fold="all")
     everything = sorted(row["essay_id"] for row in sample_rows())

@@ -10,7 +10,7 @@ from transformers import AutoModel
 import modeling_aes
 from essay_scoring.errors import InputError
 from essay_scoring.models import load_scorer, save_scorer
-from modeling_aes import TOKEN_POOLERS, EssayScoringConfig, clean, equal_windows, surface_counts
+from modeling_aes import TOKEN_POOLERS, EssayScoringConfig, clean, equal_windows, normalize, surface_counts
 
 POOLINGS = [f"2lhs-{token}" for token in TOKEN_POOLERS] + [
     f"gf5-{token}-{join}" for token in TOKEN_POOLERS for join in ("mean-hs", "cc", "wl", "wlcc")
@@ -139,6 +139,10 @@ def test_windows_are_equal_and_lose_nothing():
         assert [token for window in windows for token in window] == ids
         assert max(lengths) <= size and max(lengths) - min(lengths) <= 1
         assert (len(windows) - 1) * size < len(ids)
+
+
+def test_how_a_file_was_saved_does_not_reach_the_tokenizer():
+    assert normalize(" A\xa0cafe\u0301.\r\nNext.\r") == "A caf\xe9.\nNext."
 
 
 def test_cleaning():
