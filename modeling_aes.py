@@ -133,11 +133,11 @@ def equal_windows(ids: list[int], size: int) -> list[list[int]]:
     return [ids[len(ids) * i // count : len(ids) * (i + 1) // count] for i in range(count)]
 
 
-def micro_batches(essays: Sequence[EncodedEssay], device: torch.device) -> Iterator[list[int]]:
-    """Indices of essays of like size, in groups that fit one pass through the encoder."""
+def micro_batches(essays: Sequence[EncodedEssay], device: torch.device, packed: bool = False) -> Iterator[list[int]]:
+    """Indices of essays of like size, in groups that fit one pass through the encoder. Padding is free if packed."""
     on_cpu = device.type == "cpu"
     max_tokens = CPU_TOKEN_BUDGET if on_cpu else GPU_TOKEN_BUDGET
-    max_padding = CPU_PADDING_BUDGET if on_cpu else max_tokens
+    max_padding = CPU_PADDING_BUDGET if on_cpu and not packed else max_tokens
     group: list[int] = []
     longest = padding = 0
     for index in sorted(range(len(essays)), key=lambda i: -essays[i].tokens):

@@ -55,6 +55,11 @@ def load_scorer(source: str) -> BertForEssayScoring:
     return model
 
 
+def first_position(encoder: Any) -> int:
+    """RoBERTa numbers its positions from padding_idx + 1, and others from 0."""
+    return getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
+
+
 def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
     """A scorer to train, on the encoder in `source`. A saved scorer of the same shape also lends its head."""
     saved = saved_scorer_config(source)
@@ -78,11 +83,9 @@ def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
         with _loading(source):
             encoder = AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
 
-    # RoBERTa numbers its positions from padding_idx + 1.
-    first_position = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
     config = EssayScoringConfig(
         encoder_config={k: v for k, v in encoder_config.items() if k not in ("_name_or_path", "dtype")},
-        window_size=min(510, encoder.config.max_position_embeddings - first_position - 2),
+        window_size=min(510, encoder.config.max_position_embeddings - first_position(encoder) - 2),
         custom_pipelines=PIPELINES,
         **settings,
     )

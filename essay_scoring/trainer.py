@@ -1,11 +1,11 @@
 """The Trainer, with batches drawn at random and read in micro-batches of like length."""
 
-import contextlib
 import dataclasses
 import logging
 import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from essay_scoring.callbacks import Checkpoints, EarlyStopping, TimeLeft, best_p
 from essay_scoring.errors import InputError
 from essay_scoring.examples import Examples, Fit, predict_outputs
 from essay_scoring.models import load_scorer
+from essay_scoring.packing import can_pack, packed
 from essay_scoring.runtime import on_main_process
 from modeling_aes import BertForEssayScoring, micro_batches
 
@@ -102,20 +103,24 @@ class EssayTrainer(Trainer):
         share = batch[self.args.process_index :: processes]
         weight = processes / len(batch) if share else 0.0  # DDP averages over the processes
         share = share or batch[-1:]  # a process with no essay must still join that average
-        groups = [
-            [share[i] for i in group] for group in micro_batches([train.essays[i] for i in share], self.args.device)
-        ]
+        packs = can_pack(self.scorer.encoder)
+        groups = list(micro_batches([train.essays[i] for i in share], self.args.device, packs))
         total = torch.zeros((), device=self.args.device)
-        for group in groups:
-            with contextlib.nullcontext() if group is groups[-1] else self.accelerator.no_sync(model):
-                tensors = self.scorer.collate([train.essays[i] for i in group])
-                labels = torch.tensor([train.labels[i] for i in group], device=self.args.device)
-                loss = model(**tensors, labels=labels, precision=self.precision).loss * len(group) * weight
-                if not loss.isfinite():
-                    raise FloatingPointError(f"Training diverged at step {self.state.global_step + 1}. Lower the rate.")
-                self.accelerator.backward(loss)
-            total += loss.detach()
+        with packed(self.scorer.encoder) if packs else nullcontext():
+            for group in groups:
+                with nullcontext() if group is groups[-1] else self.accelerator.no_sync(model):
+                    total += self._backward(model, [share[i] for i in group], weight)
         return total
+
+    def _backward(self, model: torch.nn.Module, indices: list[int], weight: float) -> torch.Tensor:
+        train = self.batches.dataset
+        inputs = self.scorer.collate([train.essays[i] for i in indices])
+        labels = torch.tensor([train.labels[i] for i in indices], device=self.args.device)
+        loss = model(**inputs, labels=labels, precision=self.precision).loss * len(indices) * weight
+        if not loss.isfinite():
+            raise FloatingPointError(f"Training diverged at step {self.state.global_step + 1}. Lower --learning_rate.")
+        self.accelerator.backward(loss)
+        return loss.detach()
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         essays = self.validation.essays

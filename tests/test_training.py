@@ -98,7 +98,7 @@ def test_micro_batches_give_the_gradient_of_the_whole_batch(no_dropout, monkeypa
 
     monkeypatch.setattr(modeling_aes, "CPU_TOKEN_BUDGET", 200)
     sizes = []
-    model.encoder.register_forward_hook(lambda _, __, output: sizes.append(output[0].shape[:2].numel()))
+    model.encoder.register_forward_hook(lambda _, __, output: sizes.append(output.hidden_states[0].shape[:2].numel()))
     torch.testing.assert_close(trainer.training_step(model, {"indices": list(range(32))}), whole)
     torch.testing.assert_close([weights.grad for weights in model.parameters()], list(expected))
     assert len(sizes) > 5 and max(sizes) <= 200
