@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig
 
 import pipeline_aes
-from essay_scoring.errors import InputError
+from essay_scoring.errors import InputError, some
 from modeling_aes import BertForEssayScoring, EssayScoringConfig, parse_pooling
 
 PIPELINES = {"essay-scoring": {"impl": "pipeline_aes.EssayScoringPipeline", "pt": ["AutoModel"]}}
@@ -46,13 +46,19 @@ def load_tokenizer(source: str) -> Any:
     return tokenizer
 
 
-def load_scorer(source: str) -> BertForEssayScoring:
+def _load_whole(model_class: Any, source: str) -> Any:
+    """Load in fp32. transformers would fill a missing weight with random numbers; here it is an error."""
     with _loading(source):
-        loaded: Any = BertForEssayScoring.from_pretrained(source, dtype=torch.float32, output_loading_info=True)
-        model, report = loaded
-        if report["missing_keys"]:
-            raise ValueError(f"it has no weights for {sorted(report['missing_keys'])[0]}.")
+        model, report = model_class.from_pretrained(
+            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
+        if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
+            raise ValueError(f"it has no weights for {some(missing, 3)}.")
     return model
+
+
+def load_scorer(source: str) -> BertForEssayScoring:
+    return _load_whole(BertForEssayScoring, source)
 
 
 def first_position(encoder: Any) -> int:
@@ -80,8 +86,7 @@ def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
         if max(layers) > (kept := max(scorer.pooling.layers)):
             raise InputError(f"The pooling {settings['pooling']} reads layer {max(layers)}, and {source} keeps {kept}.")
     else:
-        with _loading(source):
-            encoder = AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
+        encoder = _load_whole(AutoModel, source)
 
     config = EssayScoringConfig(
         encoder_config={k: v for k, v in encoder_config.items() if k not in ("_name_or_path", "dtype")},

@@ -25,8 +25,8 @@ def set_up(training: TrainingArguments, num_threads: int | None) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     level = "info" if training.log_level == "passive" else training.log_level
     logging.getLogger("essay_scoring").setLevel(level.upper() if training.process_index == 0 else logging.ERROR)
-    if training.log_level == "passive":
-        transformers.logging.set_verbosity_error()
+    passive = training.log_level == "passive"
+    transformers.logging.set_verbosity(logging.ERROR if passive else training.get_process_log_level())
     transformers.logging.disable_progress_bar()
     datasets.disable_progress_bars()
 

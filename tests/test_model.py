@@ -89,6 +89,14 @@ def test_an_encoder_saved_in_half_precision_loads_as_fp32(small_encoder, tmp_pat
         model.bfloat16().score(["good"], tokenizer)
 
 
+def test_an_encoder_with_missing_weights_is_refused(tmp_path):
+    stock = AutoModel.from_pretrained(make_encoder(tmp_path / "whole", "bert", 2))
+    weights = {name: tensor for name, tensor in stock.state_dict().items() if "layer.1.output.dense" not in name}
+    stock.save_pretrained(tmp_path / "holed", state_dict=weights)
+    with pytest.raises(InputError, match=r"no weights for encoder\.layer\.1\.output\.dense"):
+        scorer(tmp_path / "holed", "lhs-cls")
+
+
 def test_bf16_is_close_to_fp32_and_the_head_stays_fp32(small_encoder):
     model, tokenizer = scorer(small_encoder, "ahs-mean-cc")
     inputs = model.collate(model.encode(mixed_texts(), tokenizer))
