@@ -21,7 +21,7 @@ from transformers.utils import ModelOutput
 FORMAT_VERSION = 1
 PRECISIONS = ("fp32", "bf16")
 
-# Tokens in one pass through the encoder. On a CPU, training BERT-base then peaks near 5 GB.
+# Tokens in one pass through the encoder. On a CPU, training BERT-base then stays under 8 GB.
 CPU_TOKEN_BUDGET = 2048
 GPU_TOKEN_BUDGET = 8192
 # On a CPU, one more pass costs about as much as this many padding tokens.
