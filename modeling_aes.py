@@ -7,6 +7,7 @@ import inspect
 import math
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,9 @@ GPU_TOKEN_BUDGET = 8192
 # On a CPU, one more pass costs about as much as this many padding tokens.
 CPU_PADDING_BUDGET = 64
 ESSAYS_PER_CHUNK = 1024
+MAX_ESSAY_CHARACTERS = 250_000  # about 45,000 words
+
+SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
 
 
 class EssayScoringConfig(PreTrainedConfig):
@@ -49,6 +53,8 @@ class EssayScoringConfig(PreTrainedConfig):
         score_step: float = 1,
         calibration_slope: float = 1.0,
         calibration_intercept: float = 0.0,
+        interval_radius: float | None = None,
+        flag_limits: dict[str, list[float | None]] | None = None,
         trained_on: dict[str, Any] | None = None,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
@@ -71,6 +77,8 @@ class EssayScoringConfig(PreTrainedConfig):
         self.score_step = score_step
         self.calibration_slope = calibration_slope
         self.calibration_intercept = calibration_intercept
+        self.interval_radius = interval_radius
+        self.flag_limits = flag_limits
         self.trained_on = trained_on
         self.format_version = format_version
         super().__init__(**kwargs)
@@ -89,6 +97,14 @@ class EssayScoringConfig(PreTrainedConfig):
         score = round(self.score_min + steps * self.score_step, 9)
         return int(score) if self.score_min % 1 == self.score_step % 1 == 0 else float(score)
 
+    def interval(self, continuous: float) -> tuple[float, float]:
+        """The lowest and highest scores within the radius. The nearest score is always inside."""
+        radius = math.inf if self.interval_radius is None else self.interval_radius
+        # Moved in by half a step, each end rounds to the last score that the radius reaches.
+        reach = max(radius - self.score_step / 2 + 1e-9, 0)
+        low, high = max(continuous - reach, self.score_min), min(continuous + reach, self.score_max)
+        return self.nearest_score(low), self.nearest_score(high)
+
 
 # ---------------------------------------------------------------------------------------------------------------------
 # From text to inputs
@@ -99,6 +115,8 @@ class EncodedEssay:
     windows: list[list[int]]  # token ids, special tokens included; no window if the essay is empty
     counts: list[float]
     truncated: bool
+    words: list[int]  # a hash of each word
+    style: dict[str, float]
 
     @property
     def tokens(self) -> int:
@@ -125,6 +143,24 @@ def surface_counts(text: str) -> list[float]:
     counts = [characters, len(words), len(set(words)), sentences, text.count(","), long_words]
     means = [sum(map(len, words)) / max(len(words), 1), len(words) / max(sentences, 1)]
     return [*map(math.log1p, counts), *map(math.sqrt, counts), *means]
+
+
+def hashed_words(text: str) -> list[int]:
+    """Case, accents, punctuation and invisible characters make no difference."""
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", text) if unicodedata.category(c) not in ("Cf", "Mn"))
+    return [zlib.crc32(word.encode()) for word in re.findall(r"[^\W_]+", re.sub("['\u2019]", "", text.casefold()))]
+
+
+def style_measures(text: str, words: int, tokens: int) -> dict[str, float]:
+    """Rates for each word. Text that inflates a surface count, or that the tokenizer cannot read, moves them."""
+    totals = {
+        "characters": len("".join(text.split())),
+        "tokens": tokens,
+        "commas": text.count(","),
+        "stops": len(re.findall(r"[.!?]+", text)),
+    }
+    return {f"{name}_per_word": total / max(words, 1) for name, total in totals.items()}
 
 
 def equal_windows(ids: list[int], size: int) -> list[list[int]]:
@@ -441,6 +477,90 @@ HEADS: dict[str, Callable[[int, int, float], nn.Module]] = {
 
 
 # ---------------------------------------------------------------------------------------------------------------------
+# Flags
+
+# The flag for a measure that is under, or over, its limits. A style measure outside its limits is "unusual".
+FLAGS = {
+    "words": ("too_short", "too_long"),
+    "repetition": ("", "repetitive"),
+    "topic": ("off_topic", ""),
+    "coherence": ("incoherent", ""),
+}
+REPEATED_RUN = 5  # words
+STRETCH = 80  # pairs of words
+
+
+def repeated_share(words: Sequence[int]) -> float:
+    """The share of the words that lie in a run which the essay has already used."""
+    seen: set[tuple[int, ...]] = set()
+    repeated: set[int] = set()
+    for start in range(len(words) - REPEATED_RUN + 1):
+        run = tuple(words[start : start + REPEATED_RUN])
+        if run in seen:
+            repeated.update(range(start, start + REPEATED_RUN))
+        seen.add(run)
+    return len(repeated) / max(len(words), 1)
+
+
+class Screen(nn.Module):
+    """Compares an essay's wording with that of the training essays. It holds word statistics, and no text."""
+
+    classes = 256  # one for each of the commonest words, and the last for all other words
+    topic_weights: Tensor  # for each token, the log of how much likelier it is here than in general text
+    is_word: Tensor  # 0 for the tokens that say nothing of a topic, such as punctuation
+    usual_length: Tensor  # the median number of words
+    common_words: Tensor  # hashes, in order
+    pair_weights: Tensor  # for two classes, the log of how much likelier they are side by side than by chance
+
+    def __init__(self, vocab_size: int) -> None:
+        super().__init__()
+        self.register_buffer("topic_weights", torch.empty(vocab_size))
+        self.register_buffer("is_word", torch.empty(vocab_size))
+        self.register_buffer("usual_length", torch.empty(1))
+        self.register_buffer("common_words", torch.empty(self.classes - 1, dtype=torch.long))
+        self.register_buffer("pair_weights", torch.empty(self.classes, self.classes))
+
+    def reset_parameters(self) -> None:
+        for buffer in self.buffers():
+            init.zeros_(buffer)
+
+    def token_uses(self, essay: EncodedEssay) -> tuple[Tensor, Tensor]:
+        """The essay's distinct tokens, and a weight for each that grows slowly with its use."""
+        ids, counts = self.common_words.new_tensor([i for ids in essay.windows for i in ids]).unique(return_counts=True)
+        return ids, counts.sqrt() * self.is_word[ids]
+
+    def word_classes(self, words: Sequence[int]) -> Tensor:
+        hashes = self.common_words.new_tensor(words)
+        positions = torch.searchsorted(self.common_words, hashes).clamp(max=self.classes - 2)
+        return torch.where(self.common_words[positions] == hashes, positions, self.classes - 1)
+
+    def measures(self, essay: EncodedEssay) -> dict[str, float]:
+        ids, uses = self.token_uses(essay)
+        classes = self.word_classes(essay.words)
+        pairs = self.pair_weights[classes[:-1], classes[1:]]
+        # A short essay is weaker evidence of being on the topic.
+        evidence = min(len(essay.words) / max(float(self.usual_length), 1), 1) ** 0.2
+        return {
+            "words": len(essay.words),
+            "repetition": repeated_share(essay.words),
+            "topic": float(self.topic_weights[ids] @ uses / uses.sum().clamp(min=1)) * evidence,
+            # The worst stretch, so that nonsense cannot hide behind a sound opening.
+            "coherence": float(pairs.unfold(0, min(STRETCH, len(pairs)), 1).mean(1).min()) if len(pairs) else 0.0,
+            **essay.style,
+        }
+
+    def flags(self, essay: EncodedEssay, limits: dict[str, list[float | None]] | None) -> list[str]:
+        if not essay.windows:
+            return ["empty"]
+        measures, raised = self.measures(essay), []
+        for name, value in measures.items():
+            low, high = (limits or {}).get(name, (None, None))
+            under, over = FLAGS.get(name, ("unusual", "unusual"))
+            raised += [under] * (low is not None and value < low) + [over] * (high is not None and value > high)
+        return list(dict.fromkeys(raised))
+
+
+# ---------------------------------------------------------------------------------------------------------------------
 # The model
 
 
@@ -486,6 +606,7 @@ class BertForEssayScoring(PreTrainedModel):
         self.count_features = CountFeatures() if config.use_counts else None
         width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
         self.head = HEADS[config.head](width, hidden_size, config.head_dropout)
+        self.screen = Screen(encoder_config.vocab_size)
         self.post_init()
 
     def _init_weights(self, module: Any) -> None:
@@ -501,6 +622,10 @@ class BertForEssayScoring(PreTrainedModel):
         for position, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Essay {position} is {text!r}, not a string.")
+            if len(text) > MAX_ESSAY_CHARACTERS:
+                raise ValueError(
+                    f"Essay {position} has {len(text):,} characters. The limit is {MAX_ESSAY_CHARACTERS:,}."
+                )
         if not texts:
             return []
         written = list(map(normalize, texts))
@@ -512,7 +637,9 @@ class BertForEssayScoring(PreTrainedModel):
             kept = ids if self.config.whole_essay else ids[: self.config.window_size]
             windows = equal_windows(kept, self.config.window_size)
             framed = [[tokenizer.cls_token_id, *window, tokenizer.sep_token_id] for window in windows]
-            essays.append(EncodedEssay(framed, surface_counts(text), truncated=len(kept) < len(ids)))
+            words = hashed_words(text)
+            style = style_measures(text, len(words), len(ids))
+            essays.append(EncodedEssay(framed, surface_counts(text), len(kept) < len(ids), words, style))
         return essays
 
     def collate(self, essays: Sequence[EncodedEssay]) -> dict[str, Tensor]:
@@ -546,9 +673,11 @@ class BertForEssayScoring(PreTrainedModel):
         # A very long essay trains in bounded memory if each pass is recomputed for its gradient.
         recompute = len(passes) > 1 and torch.is_grad_enabled()
         outputs = [checkpoint(read, *inputs, use_reentrant=False) if recompute else read(*inputs) for inputs in passes]
+        layers = list(zip(*outputs, strict=True))
+        del outputs  # with the pop below, a long essay's states are never held twice
         states = []
-        for parts in zip(*outputs, strict=True):
-            windows = torch.cat(parts).float()
+        while layers:
+            windows = torch.cat(layers.pop(0)).float()
             states.append(windows.new_zeros(*mask.shape, windows.shape[-1]).index_put_((real,), windows))
         return states
 
@@ -604,20 +733,23 @@ class BertForEssayScoring(PreTrainedModel):
         return [outputs[i] for i in range(len(essays))]
 
     def score(self, texts: Sequence[str], tokenizer: Any, precision: str = "fp32") -> list[dict[str, Any]]:
-        """Return `predicted_score` and `continuous_score` for each text. Both are None for an empty essay."""
+        """Return the SCORE_FIELDS of each text. An empty essay gets the flag "empty", and None for the rest."""
         if isinstance(texts, str):
             raise TypeError("Give a list of essays, not one string.")
         if self.dtype != torch.float32:
             raise ValueError(f"The weights are {self.dtype}. Load them as float32, and pass precision='bf16' instead.")
-        texts = list(texts)
+        texts, config = list(texts), self.config
         scores = []
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
             outputs = iter(self.predict([essay for essay in essays if essay.windows], precision))
             for essay in essays:
-                continuous = self.config.continuous_score(next(outputs)) if essay.windows else None
-                predicted = None if continuous is None else self.config.nearest_score(continuous)
-                scores.append({"predicted_score": predicted, "continuous_score": continuous})
+                values: list[Any] = [None] * 4
+                if essay.windows:
+                    continuous = config.continuous_score(next(outputs))
+                    values = [config.nearest_score(continuous), continuous, *config.interval(continuous)]
+                flags = self.screen.flags(essay, config.flag_limits)
+                scores.append(dict(zip(SCORE_FIELDS, [*values, flags], strict=True)))
         return scores
 
 

@@ -6,7 +6,7 @@ from transformers import Pipeline
 
 
 class EssayScoringPipeline(Pipeline):
-    """Gives `predicted_score` and `continuous_score`: one dict for an essay, a list of dicts for many."""
+    """Gives scores, an interval and flags: one dict for an essay, a list of dicts for many."""
 
     model: Any
     _load_tokenizer: Any = True

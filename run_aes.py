@@ -15,9 +15,9 @@ from typing import Any
 from accelerate import PartialState
 from transformers import set_seed
 
-from essay_scoring.calibration import calibrate
+from essay_scoring.calibration import calibrate, fit_interval
 from essay_scoring.command_line import Arguments, parse_arguments
-from essay_scoring.corpus import POOLED, Corpus, load_corpus
+from essay_scoring.corpus import Corpus, load_corpus
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation import candidate_figures
 from essay_scoring.examples import Examples, Fit, encode_part, predict_outputs
@@ -26,10 +26,13 @@ from essay_scoring.hub import push_model
 from essay_scoring.models import load_tokenizer
 from essay_scoring.prediction import read_new_essays, score_new_essays
 from essay_scoring.progress import Progress
+from essay_scoring.report import write_reports
 from essay_scoring.results import measure, provenance, save_run
+from essay_scoring.routing import scorers_by_prompt
 from essay_scoring.run_folder import RunFolder, experiment_settings, slug
-from essay_scoring.run_model import starting_model, trained_on
+from essay_scoring.run_model import starting_model
 from essay_scoring.runtime import on_main_process, resolve_precision, set_up
+from essay_scoring.screening import fit_screen
 from essay_scoring.splits import Split, make_splits
 from essay_scoring.summary import find_results, summary
 from essay_scoring.trainer import EssayTrainer
@@ -74,6 +77,8 @@ def fit(model: BertForEssayScoring, train: Examples, validation: Examples, args:
 def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
     """One prompt and fold: from text to tokens, a trained model, scores, figures and the saved run."""
     training, started = args.training, time.monotonic()
+    for warning in split.warnings():
+        logger.warning(warning)
     set_seed(training.seed)
     model = starting_model(args, corpus, split).to(training.device)  # type: ignore[arg-type]
     tokenizer = load_tokenizer(args.model.model_name_or_path)
@@ -94,22 +99,25 @@ def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dic
         if training.do_eval:
             known = fitted.validation_outputs if precision == folder.identity["precision"] else None
             outputs["validation"] = known or predict(validation.essays)
-        if training.do_train and args.model.calibrate:
-            if fitted.leave_one_out:
-                calibrate(model.config, fitted.leave_one_out, train.labels)
-            else:
-                calibrate(model.config, outputs["validation"], validation.labels)
+        if training.do_train:
+            held_out, part = (
+                (fitted.leave_one_out, train) if fitted.leave_one_out else (outputs["validation"], validation)
+            )
+            if args.model.calibrate:
+                calibrate(model.config, held_out, part.labels)
+            fit_interval(model.config, held_out, part.scores)
+            fit_screen(model, train.essays + validation.essays, tokenizer)
         if training.do_predict and "test" in examples:
             outputs["test"] = predict(examples["test"].essays)
 
         results = {
-            **measure(model.config, split, examples, outputs),
+            **measure(model, split, examples, outputs),
             **fitted.history,
             **provenance(args, corpus, split, folder),
             "scoring_precision": precision,
             "seconds": round(time.monotonic() - started, 1),
         }
-        on_main_process(lambda: save_run(folder, model, tokenizer, split, outputs.get("test"), results))
+        on_main_process(lambda: save_run(folder, model, tokenizer, split, outputs, results))
     return results
 
 
@@ -123,7 +131,7 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
     """Every prompt and fold asked for. The data and the folders are all checked before the first run starts."""
     corpus = load_corpus(args.data)
     splits = make_splits(corpus, args.data, args.split_seed)
-    new_essays = read_new_essays(args, splits[0].prompt) if args.run.predict_file else None
+    new_essays = read_new_essays(args, [split.prompt for split in splits]) if args.run.predict_file else None
     settings = experiment_settings(args, corpus)
     folders = [RunFolder(args, corpus, settings, split) for split in splits]
     done = on_main_process(lambda: [bool(folder.finished_results()) for folder in folders])
@@ -137,14 +145,16 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
             logger.info("It is already finished.")
         finished.append(results or run(args, corpus, split, folder))
         progress(work[number - 1])
-        if new_essays:
-            source = str(folder.path) if folder.keeps_weights else args.model.model_name_or_path
-            score_new_essays(args, new_essays, source, folder.path)
+        on_main_process(partial(write_reports, args, corpus, splits, folders, finished))
         if args.push_to_hub:
             name = args.training.hub_model_id or folder.experiment[:60].rstrip("-")
             if len(splits) > 1 or not args.training.hub_model_id:
                 name += f"-prompt-{slug(split.prompt)}-fold-{split.fold}"
             on_main_process(partial(push_model, folder.path, name, args.training))
+    if new_essays:
+        sources = [str(folder.path) if folder.keeps_weights else args.model.model_name_or_path for folder in folders]
+        destination = folders[0].parent if args.data.prompt == "all" else folders[0].path
+        score_new_essays(args, new_essays, dict(zip(new_essays.rows_by_prompt, sources, strict=True)), destination)
     return finished
 
 
@@ -153,8 +163,8 @@ def main(argv: list[str] | None = None) -> int:
         args = parse_arguments(argv)
         set_up(args.training, args.run.num_threads)
         if args.only_scores:
-            source = args.model.model_name_or_path
-            score_new_essays(args, read_new_essays(args, trained_on(source).get("prompt", POOLED)), source)
+            scorers = scorers_by_prompt(args)
+            score_new_essays(args, read_new_essays(args, list(scorers)), scorers)
         else:
             results = find_results(Path(args.run.summarize)) if args.run.summarize else run_all(args)
             on_main_process(lambda: print(summary(results)))

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from essay_scoring.baseline import length_baseline
 from essay_scoring.calibration import calibrate
 from essay_scoring.command_line import parse_arguments
 from essay_scoring.corpus import load_corpus
@@ -21,12 +22,11 @@ from essay_scoring.models import build_scorer, load_tokenizer
 from essay_scoring.runtime import resolve_precision, set_up
 from essay_scoring.splits import make_splits
 from essay_scoring.summary import markdown_table
-from modeling_aes import BertForEssayScoring, Standardizer
+from modeling_aes import BertForEssayScoring
 
 LENGTH, COUNTS = "length alone", "counts alone"
-LENGTH_COLUMNS = [1, 7]  # in surface_counts: the log and the root of the number of words
 ROWS: dict[str, dict[str, Any]] = {
-    LENGTH: {"pooling": "gf1-cc"},  # these two use the model only for its scale and its counts
+    LENGTH: {"pooling": "gf1-cc"},  # these two use the model only to read the essays and count
     COUNTS: {"pooling": "gf1-cc", "use_counts": True},
     "`lhs-cls`": {"pooling": "lhs-cls"},
     "`ahs-max-wlcc`": {"pooling": "ahs-max-wlcc"},
@@ -43,12 +43,7 @@ def fit_and_predict(
     seen, unseen = (counts_of(part.essays, model.device) for part in (train, test))
     if model.count_features:
         model.count_features.standardizer.fit(seen)
-    if row in (LENGTH, COUNTS):
-        features: Any = model.count_features
-        if row == LENGTH:
-            seen, unseen = seen[:, LENGTH_COLUMNS], unseen[:, LENGTH_COLUMNS]
-            features = Standardizer(len(LENGTH_COLUMNS)).to(model.device)
-            features.fit(seen)
+    if row == COUNTS and (features := model.count_features):
         fit: Any = fit_ridge(features(seen), train.labels)
         outputs = (features(unseen).cpu().numpy() @ fit.weights + fit.intercept).tolist()
     else:
@@ -77,8 +72,11 @@ def main() -> None:
             scale = split.scale
             model.config.update({"score_min": scale.low, "score_max": scale.high, "score_step": scale.step})
             train, test = (encode_part(name, split.parts[name], model, tokenizer) for name in ("train", "test"))
-            outputs = fit_and_predict(row, model, train, test, precision)
-            by_prompt[split.prompt].append(figures(model.config, outputs, test, split.marking_scale))
+            if row == LENGTH:
+                config, outputs = length_baseline(split, "test")
+            else:
+                config, outputs = model.config, fit_and_predict(row, model, train, test, precision)
+            by_prompt[split.prompt].append(figures(config, outputs, test, split.marking_scale))
         qwks, plain = (
             [fmean(f[name] for f in folds) for folds in by_prompt.values()] for name in ("qwk", "qwk_uncalibrated")
         )

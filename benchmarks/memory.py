@@ -10,7 +10,7 @@ from pathlib import Path
 
 import run_aes
 from essay_scoring.arguments import BATCH_SIZE
-from essay_scoring.files import write_table
+from essay_scoring.formats import write_table
 
 LIMIT_BYTES = 8e9
 

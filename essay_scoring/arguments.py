@@ -42,7 +42,7 @@ def flag(default: Any, help: str, **metadata: Any) -> Any:
 
 @dataclass
 class ModelArguments:
-    model_name_or_path: str = flag("google-bert/bert-base-uncased", "An encoder to start from, or a saved scorer.")
+    model_name_or_path: str = flag("google-bert/bert-base-uncased", "An encoder, a saved scorer, or a folder of them.")
     recipe: str = flag("finetune", "A named set of defaults. An explicit flag always wins.", choices=list(RECIPES))
     pooling: str = flag("ahs-max-wlcc", "Such as lhs-cls, gl4-att-cc or ahs-max-wlcc. Default: the recipe's.")
     head: str = flag("double", "linear (or bert-finetune), double, lstm or ridge. Default: the recipe's.")
@@ -56,7 +56,9 @@ class ModelArguments:
 
 @dataclass
 class DataArguments:
-    data_file: str | None = flag(None, "Scored essays: CSV, TSV or Kaggle's zip. Default: ASAP in data/, or a sample.")
+    data_file: str | None = flag(None, "Scored essays: CSV, TSV, xlsx, JSONL or Parquet. Default: ASAP, or a sample.")
+    dataset_name: str | None = flag(None, "Scored essays as a data set on the Hub, or a local folder of one.")
+    dataset_config_name: str | None = flag(None, "The configuration of --dataset_name.")
     train_file: str | None = flag(None, "Training essays, for a split of your own.")
     validation_file: str | None = flag(None, "Validation essays. Default: a fifth of --train_file.")
     test_file: str | None = flag(None, "Test essays.")
@@ -70,12 +72,14 @@ class DataArguments:
     prompt_column: str | None = flag(None, "Default: detected from the header.")
     score_range: list[float] | None = flag(None, "The lowest and the highest score. Default: ASAP's, or inferred.")
     score_step: float | None = flag(None, "The gap between scores. Default: ASAP's, or inferred.")
+    rater_columns: list[str] | None = flag(None, "Two or more markers' own scores, for the report.")
+    group_columns: list[str] | None = flag(None, "Columns such as gender, whose groups the report compares.")
 
 
 @dataclass
 class RunArguments:
-    predict_file: str | None = flag(None, "A CSV or TSV file of essays to score.")
-    predictions_file: str | None = flag(None, "Where their scores go. Default: predictions.csv in the run's folder.")
+    predict_file: str | None = flag(None, "Essays to score: a table, or a folder of .txt and .docx files.")
+    predictions_file: str | None = flag(None, "Their scores: .csv, .tsv or .xlsx. Default: predictions.csv.")
     summarize: str | None = flag(None, "Print the table of the finished runs under this folder, and stop.")
     overwrite_output_dir: bool = flag(False, "Replace the run that the folder holds.")
     keep_weights: bool = flag(False, "Save the models of --fold all too.")

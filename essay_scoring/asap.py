@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from essay_scoring.scale import Scale
-from essay_scoring.tables import ASAP_FILE_NAME
 
-DEFAULT_FILES = (Path("data") / ASAP_FILE_NAME, Path("data/asap-aes.zip"))
+FILE_NAME = "training_set_rel3.tsv"
+DEFAULT_FILES = (Path("data") / FILE_NAME, Path("data/asap-aes.zip"))
 DEFAULT_FOLDS = Path("data/folds")
 COLUMNS = {"id": "essay_id", "prompt": "essay_set", "text": "essay", "score": "domain1_score"}
 SHA256 = "cf04127eaff3224ce4aab64654e62e5738d3d672c61bb998546dd1674c60d312"

@@ -1,5 +1,6 @@
-"""Calibration: regression pulls scores towards the mean, and a line spreads them out again."""
+"""What held-out predictions decide: the line that undoes regression's pull to the mean, and the interval's radius."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from essay_scoring.errors import InputError
 from essay_scoring.metrics import pearson
 from modeling_aes import EssayScoringConfig
+
+COVERAGE = 0.9
 
 
 def fit_line(outputs: Sequence[float], labels: Sequence[float]) -> tuple[float, float] | None:
@@ -28,3 +31,10 @@ def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], lab
             "was not saved. Check that the text and score columns belong together, or mark more essays."
         )
     config.calibration_slope, config.calibration_intercept = line
+
+
+def fit_interval(config: EssayScoringConfig, held_out_outputs: Sequence[float], scores: Sequence[float]) -> None:
+    """Split conformal prediction. With too few essays for the coverage, the interval is the whole scale."""
+    errors = np.sort(np.abs(np.subtract(list(map(config.continuous_score, held_out_outputs)), scores)))
+    rank = math.ceil(round(COVERAGE * (len(errors) + 1), 9))
+    config.interval_radius = float(errors[rank - 1]) if rank <= len(errors) else None

@@ -11,6 +11,7 @@ from modeling_aes import EssayScoringConfig
 METRICS = {
     "qwk": "Quadratic weighted kappa (QWK)",
     "qwk_uncalibrated": "QWK without calibration",
+    "qwk_length_only": "QWK of a baseline that knows only the length",
     "exact_agreement": "Exact agreement",
     "adjacent_agreement": "Agreement within one step",
     "pearson": "Pearson's r",
@@ -43,7 +44,9 @@ scorer = pipeline("essay-scoring", model=".", trust_remote_code=True)
 print(scorer("Computers help people learn, because they put a library in every home."))
 ```
 
-`predicted_score` is the nearest score of the scale, and `continuous_score` is unrounded. An empty essay gets `None`.
+`predicted_score` is the nearest score of the scale, and `continuous_score` is unrounded. `score_low` to `score_high`
+is a 90% interval for a person's score. `flags` lists the reasons why a person should read the essay; an empty essay
+gets a flag and no score.
 
 ## Data and split
 
@@ -64,8 +67,8 @@ The validation essays may have chosen the epoch and the calibration. The test es
 ## Intended use and limits
 
 - It is meant for research, and as a second reader beside a person. Do not let it alone decide a student's mark.
-- It knows one rubric and the prompts it was trained on. It gives any other text a score too, with no warning.
-- It learnt from its training scores, with whatever bias they have. Fairness between groups was not measured.
+- It knows one rubric and the prompts it was trained on. It scores any other text too, and its flags miss some.
+- It learnt from its training scores, with whatever bias they have. Check its fairness on your own students.
 - Longer essays tend to score higher, so padding can raise a score. It does not check facts.
 - {reading}
 """

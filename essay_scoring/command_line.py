@@ -13,10 +13,11 @@ from transformers import HfArgumentParser, TrainingArguments
 from essay_scoring import trainer_flags
 from essay_scoring.arguments import BATCH_SIZE, OPTIMIZERS, RECIPES, DataArguments, ModelArguments, RunArguments
 from essay_scoring.errors import InputError
-from essay_scoring.models import ARCHITECTURE, saved_scorer_config
+from essay_scoring.models import ARCHITECTURE, saved_scorer_config, scorers_inside
 from modeling_aes import HEADS, EssayScoringConfig
 
 OPTIMIZER_SPELLINGS = {"adamw_torch": "adamw", "adamw_torch_fused": "adamw"}
+STAGES = ("do_train", "do_eval", "do_predict")
 POSITIVE = (
     *("num_train_epochs", "learning_rate", "per_device_train_batch_size", "per_device_eval_batch_size"),
     *("gradient_accumulation_steps", "num_threads", "score_step", "max_steps"),
@@ -25,6 +26,17 @@ NOT_NEGATIVE = (
     *("seed", "data_seed", "weight_decay", "max_grad_norm", "warmup_steps", "early_stopping_patience"),
     *("head_dropout", "adam_beta1", "adam_beta2", "adam_epsilon"),
 )
+NEEDS = {
+    "validation_file": "train_file",
+    "test_file": "train_file",
+    "predictions_file": "predict_file",
+    "dataset_config_name": "dataset_name",
+}
+EXCLUSIVE = [
+    *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir", "fold")),
+    ("data_file", "dataset_name"),
+    ("prompt", "pool_prompts"),
+]
 UPPER_LIMITS = {"head_dropout": 1, "adam_beta1": 1, "adam_beta2": 1, "seed": 2**32, "data_seed": 2**32}
 
 
@@ -68,7 +80,7 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
     given = vars(build_parser().parse_args(argv))
     _check_values(given)
     _check_combinations(given)
-    saved = saved_scorer_config(given["model_name_or_path"]) if "model_name_or_path" in given else None
+    saved = _saved_scorer(given)
     recipe = given.get("recipe", ModelArguments.recipe)
     inherited = {name: getattr(saved, name) for name in ARCHITECTURE} if saved else {}
     values = {**RECIPES[recipe], **inherited, **given, **_stages(given, saved)}
@@ -79,7 +91,7 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
     if uses_trainer:
         values = _with_trainer_defaults(values)
     else:
-        _refuse_idle_flags(given, trains=values["do_train"])
+        _refuse_idle_flags(given, trains=values["do_train"], measures=values["do_eval"] or values["do_predict"])
     shaping = trainer_flags.SHAPING if uses_trainer else trainer_flags.WITHOUT_TRAINER
     training = _training_arguments(values if uses_trainer else {**_fields(given), **_stages(given, saved)})
     per_device = values.get("per_device_train_batch_size")
@@ -123,24 +135,33 @@ def _check_values(given: dict[str, Any]) -> None:
 
 
 def _check_combinations(given: dict[str, Any]) -> None:
-    for name in ("validation_file", "test_file", "predictions_file"):
-        needed = "predict_file" if name == "predictions_file" else "train_file"
+    for name, needed in NEEDS.items():
         if name in given and needed not in given:
             raise InputError(f"--{name} needs --{needed}.")
-    for pair in [("train_file", other) for other in ("data_file", "folds_dir", "fold")] + [("prompt", "pool_prompts")]:
+    for pair in EXCLUSIVE:
         if all(given.get(name) for name in pair):
             raise InputError(f"--{pair[0]} and --{pair[1]} exclude each other.")
     if given.get("bf16") and given.get("precision", "bf16") != "bf16":
         raise InputError(f"--bf16 contradicts --precision {given['precision']}.")
-    if "predict_file" in given and "all" in (given.get("prompt"), given.get("fold")):
-        raise InputError("--predict_file needs one model. Give one --prompt and one --fold.")
+    if "predict_file" in given and given.get("fold") == "all":
+        raise InputError("--predict_file needs one model for each prompt. Give one --fold.")
     if given.get("push_to_hub") and given.get("fold") == "all" and not given.get("keep_weights"):
         raise InputError("--fold all keeps no models to upload. Add --keep_weights, or give one --fold.")
 
 
+def _saved_scorer(given: dict[str, Any]) -> EssayScoringConfig | None:
+    if not (source := given.get("model_name_or_path")):
+        return None
+    if inside := scorers_inside(source):
+        if "predict_file" not in given or any(given.get(name) for name in STAGES):
+            raise InputError(f"{source} is a folder of scorers, which serves only --predict_file. Name one of them.")
+        return next(iter(inside.values()))
+    return saved_scorer_config(source)
+
+
 def _stages(given: dict[str, Any], saved: EssayScoringConfig | None) -> dict[str, bool]:
     """Training always validates. With no --do_* flag, run every stage, or just score with a saved scorer."""
-    stages = {name: given.get(name, False) for name in ("do_train", "do_eval", "do_predict")}
+    stages = {name: given.get(name, False) for name in STAGES}
     if not any(stages.values()):
         default = not (saved and "predict_file" in given)
         stages = {name: given.get(name, default) for name in stages}
@@ -149,13 +170,15 @@ def _stages(given: dict[str, Any], saved: EssayScoringConfig | None) -> dict[str
     return {**stages, "do_eval": stages["do_eval"] or stages["do_train"]}
 
 
-def _refuse_idle_flags(given: dict[str, Any], trains: bool) -> None:
+def _refuse_idle_flags(given: dict[str, Any], trains: bool, measures: bool) -> None:
     """A flag that would be ignored is an error, since the user expects it to change the scores."""
     idle = (trainer_flags.SHAPING - trainer_flags.WITHOUT_TRAINER) | {"early_stopping_patience"}
     reason = "--recipe frozen does not use the Trainer"
     if not trains:
         idle |= {field.name for field in dataclasses.fields(ModelArguments)} - {"model_name_or_path"}
         idle |= {"push_to_hub", "keep_weights", "score_range", "score_step"}
+        if not measures:
+            idle |= {"data_file", "dataset_name", "train_file", "rater_columns", "group_columns"}
         reason = "this run only uses a saved scorer. Add --do_train to train it"
     for name in sorted(idle & given.keys()):
         raise InputError(f"--{name} would have no effect: {reason}.")

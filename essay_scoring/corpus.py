@@ -1,6 +1,7 @@
 """Scored essays, from the user's files to `datasets.Dataset`."""
 
 import logging
+import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,53 +11,97 @@ from datasets import Dataset
 
 from essay_scoring import asap
 from essay_scoring.arguments import DataArguments
-from essay_scoring.columns import find_column, identifier, require_column
+from essay_scoring.cells import identifier, is_missing, parse_number
+from essay_scoring.columns import find_column, listed_columns, require_column
 from essay_scoring.errors import InputError, some
+from essay_scoring.formats import read_table
+from essay_scoring.formats.hub_dataset import read_dataset
 from essay_scoring.scale import Scale, infer_scale
-from essay_scoring.tables import ASAP_FILE_NAME, Table, parse_number, read_table
+from essay_scoring.tables import Table
+from modeling_aes import MAX_ESSAY_CHARACTERS
 
 logger = logging.getLogger(__name__)
 
 POOLED = "pooled"  # stands for the prompt of a model that covers every prompt in its data
+MAX_GROUPS = 100
 
 
 @dataclass
 class Corpus:
-    """`essays` has the columns id, prompt, text, score, where (file and line) and part (the flag that named it)."""
+    """`essays` has the columns id, prompt, text, score, raters, groups, where (file and line) and part.
+
+    `part` is "data" if the essays are to be divided into folds, and otherwise train, validation or test.
+    """
 
     essays: Dataset
     name: str
     kind: str  # "asap" (Kaggle's file), "asap-modified" (its layout, other bytes), "sample" or "other"
     checksums: dict[str, str]
+    group_names: list[str]
+    unscored_rows: int
+    repeated_ids: int
+
+    @property
+    def is_divided(self) -> bool:
+        return "data" not in self.checksums
 
     def official_scale(self, prompt: str) -> Scale | None:
         return asap.SCALES.get(prompt) if self.kind != "other" else None
 
 
 def load_corpus(args: DataArguments) -> Corpus:
-    named = {"train": args.train_file, "validation": args.validation_file, "test": args.test_file}
-    paths = {part: Path(path) for part, path in named.items() if path} or {"data": _data_file(args)}
-    tables = {part: read_table(path) for part, path in paths.items()}
-    rows = [{**row, "part": part} for part, table in tables.items() for row in _scored_rows(table, args)]
-    first = next(iter(tables.values()))
+    parts = _read_parts(args)
+    tables = [(part, table) for part, listed in parts.items() for table in listed]
+    first = tables[0][1]
+    rows = [{**row, "part": part} for part, table in tables for row in _scored_rows(table, args)]
     kind = _kind(first, args)
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
-        if first.path.name == ASAP_FILE_NAME and asap.is_cut_off(rows[0]["text"], [row["prompt"] for row in rows]):
-            raise InputError(
-                f"{first.path} is cut off: it ends at line {first.lines[-1]}, with {len(first.rows):,} of ASAP's "
-                f"{asap.ESSAYS:,} essays. Download it again or, if you meant to use a part of it, rename it."
-            )
-        logger.warning(
-            f"{first.path} differs from Kaggle's ASAP file: it has {len(first.rows):,} essays and SHA-256 "
-            f"{first.sha256}, not {asap.ESSAYS:,} and {asap.SHA256}. Its figures may not compare with published ones."
-        )
-    if repeated := [key for (_, key), count in Counter((row["part"], row["id"]) for row in rows).items() if count > 1]:
-        logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}.")
+        _check_modified_asap(first, rows)
+    keys = Counter(row["id"] for row in rows if row["has_id"])
+    if repeated := [key for key, count in keys.items() if count > 1]:
+        logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}. Every row is kept.")
     logger.info(f"Read {len(rows):,} scored essays.")
-    name = first.path.stem if kind == "other" else kind
-    return Corpus(Dataset.from_list(rows), name, kind, {part: table.sha256 for part, table in tables.items()})
+    return Corpus(
+        essays=Dataset.from_list(rows).remove_columns("has_id"),
+        name=Path(args.dataset_name or first.name).stem if kind == "other" else kind,
+        kind=kind,
+        checksums={part: "+".join(table.sha256 for table in listed) for part, listed in parts.items()},
+        group_names=[first.columns[i] for i in listed_columns(first, "group_columns", args.group_columns or [])],
+        unscored_rows=sum(len(table.rows) for _, table in tables) - len(rows),
+        repeated_ids=len(repeated),
+    )
+
+
+def _read_parts(args: DataArguments) -> dict[str, list[Table]]:
+    if not args.dataset_name:
+        named = {"train": args.train_file, "validation": args.validation_file, "test": args.test_file}
+        return {part: [read_table(path)] for part, path in named.items() if path} or {
+            "data": [read_table(_data_file(args))]
+        }
+    parts = read_dataset(args.dataset_name, args.dataset_config_name)
+    if "test" in parts and not any(_has_scores(table, parts["train"][0], args) for table in parts["test"]):
+        logger.warning(f"{args.dataset_name}: leaving out the test split, whose scores are withheld.")
+        del parts["test"]
+    return parts if len(parts) > 1 else {"data": parts["train"]}
+
+
+def _has_scores(table: Table, train: Table, args: DataArguments) -> bool:
+    name = train.columns[require_column(train, "score", args.score_column)]
+    return name in table.columns and not all(map(is_missing, table.column(table.columns.index(name))))
+
+
+def _check_modified_asap(table: Table, rows: list[dict[str, Any]]) -> None:
+    if Path(table.name).name == asap.FILE_NAME and asap.is_cut_off(rows[0]["text"], [row["prompt"] for row in rows]):
+        raise InputError(
+            f"{table.name} is cut off: it ends at line {table.places[-1]}, with {len(table.rows):,} of ASAP's "
+            f"{asap.ESSAYS:,} essays. Download it again or, if you meant to use a part of it, rename it."
+        )
+    logger.warning(
+        f"{table.name} differs from Kaggle's ASAP file: it has {len(table.rows):,} essays and SHA-256 "
+        f"{table.sha256}, not {asap.ESSAYS:,} and {asap.SHA256}. Its figures may not compare with published ones."
+    )
 
 
 def _data_file(args: DataArguments) -> Path:
@@ -76,33 +121,61 @@ def _kind(table: Table, args: DataArguments) -> str:
     return "sample" if all(row[ids].startswith("sample-") for row in table.rows) else "asap-modified"
 
 
+def essay_texts(table: Table, column: int) -> list[str]:
+    texts = table.column(column)
+    for row, text in enumerate(texts):
+        if len(text) > MAX_ESSAY_CHARACTERS:
+            raise InputError(
+                f"{table.where(row)}: the essay has {len(text):,} characters, and the limit is "
+                f"{MAX_ESSAY_CHARACTERS:,}. Shorten it or remove it."
+            )
+    return texts
+
+
 def _scored_rows(table: Table, args: DataArguments) -> list[dict[str, Any]]:
-    text, score = require_column(table, "text", args.text_column), require_column(table, "score", args.score_column)
+    texts = essay_texts(table, require_column(table, "text", args.text_column))
+    score = require_column(table, "score", args.score_column)
     key, prompt = find_column(table, "id", args.id_column), find_column(table, "prompt", args.prompt_column)
+    raters = listed_columns(table, "rater_columns", args.rater_columns or [])
+    groups = listed_columns(table, "group_columns", args.group_columns or [])
+    if len(raters) == 1:
+        raise InputError("--rater_columns needs two columns or more, each with one marker's scores.")
+    for column in groups:
+        if (count := len(set(map(identifier, table.column(column))))) > MAX_GROUPS:
+            name = table.columns[column]
+            raise InputError(f"{table.name}: {name!r} has {count} values, and --group_columns takes {MAX_GROUPS}.")
     rows, unscored = [], []
-    for position, cells in enumerate(table.rows):
-        where = table.where(position)
-        if not cells[score].strip():
-            unscored.append(table.lines[position])
+    for row, cells in enumerate(table.rows):
+        if is_missing(cells[score]):
+            unscored.append(row)
             continue
-        if (value := parse_number(cells[score])) is None:
-            raise InputError(f"{where}: the score {cells[score][:40]!r} is not a number.")
         if prompt is not None and not cells[prompt].strip() and not args.pool_prompts:
-            raise InputError(f"{where}: the prompt is empty. Fill it in, or use --pool_prompts.")
+            raise InputError(f"{table.where(row)}: the prompt is empty. Fill it in, or use --pool_prompts.")
+        has_id = key is not None and bool(cells[key].strip())
         rows.append(
             {
-                "id": f"line-{table.lines[position]}" if key is None else identifier(cells[key]),
+                "id": identifier(cells[key or 0]) if has_id else f"essay-{row + 1}",
+                "has_id": has_id,
                 "prompt": "" if prompt is None else identifier(cells[prompt]),
-                "text": cells[text],
-                "score": value,
-                "where": where,
+                "text": texts[row],
+                "score": _score(table, row, score),
+                "raters": [math.nan if is_missing(cells[i]) else _score(table, row, i) for i in raters],
+                "groups": [identifier(cells[i]) for i in groups],
+                "where": table.where(row),
             }
         )
     if not rows:
-        raise InputError(f"{table.path}: the column {table.columns[score]!r} holds no scores.")
+        raise InputError(f"{table.name}: the column {table.columns[score]!r} holds no scores.")
     if unscored:
-        logger.warning(f"{table.path}: leaving out {len(unscored)} rows with no score, on lines {some(unscored)}.")
+        logger.warning(f"{table.name}: leaving out {len(unscored)} rows with no score, on {table.listing(unscored)}.")
     return rows
+
+
+def _score(table: Table, row: int, column: int) -> float:
+    cell = table.rows[row][column]
+    if (value := parse_number(cell)) is None:
+        raise InputError(f"{table.where(row)}: the score {cell[:40]!r} is not a number, in {table.columns[column]!r}.")
+    return value
 
 
 def choose_prompts(corpus: Corpus, args: DataArguments) -> list[str]:

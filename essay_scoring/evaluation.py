@@ -1,15 +1,17 @@
 """From a model's outputs to scores and figures."""
 
 import copy
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from essay_scoring.calibration import fit_line
 from essay_scoring.examples import Examples
 from essay_scoring.metrics import agreement
-from essay_scoring.scale import Scale
-from modeling_aes import EssayScoringConfig
+from essay_scoring.scale import TOLERANCE, Scale
+from modeling_aes import BertForEssayScoring, EssayScoringConfig
 
 
 def to_scores(
@@ -26,6 +28,20 @@ def figures(config: EssayScoringConfig, outputs: Sequence[float], examples: Exam
         **agreement(examples.scores, *to_scores(config, outputs), scale),
         "qwk_uncalibrated": uncalibrated["qwk"],
         "loss": float(np.mean(np.square(np.subtract(outputs, examples.labels)))),
+    }
+
+
+def interval_figures(config: EssayScoringConfig, outputs: Sequence[float], examples: Examples) -> dict[str, float]:
+    low, high = np.transpose(list(map(config.interval, to_scores(config, outputs)[1])))
+    covered = (low - TOLERANCE <= examples.scores) & (examples.scores <= high + TOLERANCE)
+    return {"interval_coverage": float(covered.mean()), "interval_width": float(np.mean(high - low))}
+
+
+def flag_figures(model: BertForEssayScoring, examples: Examples) -> dict[str, Any]:
+    flags = [model.screen.flags(essay, model.config.flag_limits) for essay in examples.essays]
+    return {
+        "flagged": sum(map(bool, flags)) / len(flags),
+        "flags": dict(Counter(name for raised in flags for name in raised)),
     }
 
 

@@ -36,6 +36,15 @@ def saved_scorer_config(source: str) -> EssayScoringConfig | None:
         return EssayScoringConfig.from_dict(settings) if is_scorer else None
 
 
+def scorers_inside(source: str) -> dict[str, EssayScoringConfig]:
+    """The saved scorers under a folder that is not itself a model, by path. Training checkpoints do not count."""
+    if (Path(source) / "config.json").exists():
+        return {}
+    folders = [path.parent for depth in (1, 2, 3) for path in sorted(Path(source).glob("*/" * depth + "config.json"))]
+    configs = {str(path): saved_scorer_config(str(path)) for path in folders if not path.name.startswith("checkpoint-")}
+    return {path: config for path, config in configs.items() if config}
+
+
 def load_tokenizer(source: str) -> Any:
     with _loading(source):
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)

@@ -1,5 +1,6 @@
 """What a run reports, and writing it to the run's folder."""
 
+import dataclasses
 import logging
 import platform
 from importlib.metadata import version
@@ -8,33 +9,41 @@ from typing import Any
 import torch
 
 from essay_scoring import __version__, asap
+from essay_scoring.baseline import length_baseline
 from essay_scoring.card import model_card
 from essay_scoring.command_line import Arguments
 from essay_scoring.corpus import Corpus
-from essay_scoring.evaluation import figures, to_scores
+from essay_scoring.evaluation import figures, flag_figures, interval_figures, to_scores
 from essay_scoring.examples import Examples
-from essay_scoring.files import write_atomically, write_table
+from essay_scoring.files import write_atomically
+from essay_scoring.formats import write_table
 from essay_scoring.models import save_scorer
-from essay_scoring.run_folder import TEST_PREDICTIONS, RunFolder
+from essay_scoring.run_folder import PART_PREDICTIONS, RunFolder
 from essay_scoring.splits import Split
-from modeling_aes import BertForEssayScoring, EssayScoringConfig
+from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 
 LIBRARIES = ("torch", "transformers", "datasets", "evaluate", "accelerate", "scikit-learn")
 PREFIXES = {"validation": "eval", "test": "test"}
+LOGGED = ("qwk", "qwk_uncalibrated", "qwk_length_only", "exact_agreement", "adjacent_agreement", "pearson", "rmse")
 WEAK_QWK = 0.4
 
 
 def measure(
-    config: EssayScoringConfig, split: Split, examples: dict[str, Examples], outputs: dict[str, list[float]]
+    model: BertForEssayScoring, split: Split, examples: dict[str, Examples], outputs: dict[str, list[float]]
 ) -> dict[str, Any]:
     """The figures of each part that was scored, and warnings about the model."""
-    results: dict[str, Any] = {}
+    config = model.config
+    results: dict[str, Any] = {"scale": dataclasses.asdict(split.scale), "interval_radius": config.interval_radius}
     for part, values in outputs.items():
-        part_figures = figures(config, values, examples[part], split.marking_scale)
+        part_figures: dict[str, Any] = figures(config, values, examples[part], split.marking_scale)
+        baseline = figures(*length_baseline(split, part), examples[part], split.marking_scale)
+        part_figures["qwk_length_only"] = baseline["qwk"]
+        if part == "test":  # the validation essays help to set the interval and the flags' limits
+            part_figures |= interval_figures(config, values, examples[part]) | flag_figures(model, examples[part])
         results |= {f"{PREFIXES[part]}_{name}": value for name, value in part_figures.items()}
-        logger.info(f"{part.capitalize()}: " + ", ".join(f"{name} {x:.4f}" for name, x in part_figures.items()))
+        logger.info(f"{part.capitalize()}: " + ", ".join(f"{name} {part_figures[name]:.4f}" for name in LOGGED))
 
     unfit = None
     scores = set(to_scores(config, outputs.get("validation", []))[0])
@@ -45,14 +54,11 @@ def measure(
         )
     elif scores and results["eval_qwk"] < WEAK_QWK:
         unfit = f"The model is weak: its validation QWK is {results['eval_qwk']:.2f}. Do not mark with it."
-    warnings = [unfit] if unfit else []
-    if split.scale != split.marking_scale:
-        warnings.append(f"The test scores run {split.marking_scale}, the model's {split.scale}. Give --score_range.")
-    if repeated := split.repeated_texts:
-        warnings.append(f"{repeated} held-out essays have the same text as a training essay.")
-    for warning in warnings:
-        logger.warning(warning)
+    if unfit:
+        logger.warning(unfit)
+    warnings = [unfit] * bool(unfit) + split.warnings()
     truncated = {name: part.truncated for name, part in examples.items()}
+    results["repeated_texts"] = split.repeated_texts
     return {**results, "collapsed": collapsed, "unfit": unfit, "truncated": truncated, "warnings": warnings}
 
 
@@ -66,6 +72,8 @@ def provenance(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder)
             "name": corpus.name,
             "kind": corpus.kind,
             "sha256": corpus.checksums,
+            "unscored_rows": corpus.unscored_rows,
+            "repeated_ids": corpus.repeated_ids,
             "notice": asap.SAMPLE_NOTICE if corpus.kind == "sample" else None,
         },
         "split": {
@@ -92,16 +100,16 @@ def save_run(
     model: BertForEssayScoring,
     tokenizer: Any,
     split: Split,
-    test_outputs: list[float] | None,
+    outputs: dict[str, list[float]],
     results: dict[str, Any],
 ) -> None:
     folder.clear()
-    if test_outputs:
-        test = split.parts["test"]
-        human = [int(score) if score.is_integer() else score for score in test["score"][:]]
-        rows = zip(test["id"][:], test["prompt"][:], human, *to_scores(model.config, test_outputs), strict=True)
+    for name, values in outputs.items():
+        part = split.parts[name]
+        human = [int(score) if score.is_integer() else score for score in part["score"][:]]
+        rows = zip(part["id"][:], part["prompt"][:], human, *to_scores(model.config, values), strict=True)
         columns = ("id", "prompt", "human_score", "predicted_score", "continuous_score")
-        write_table(folder.path / TEST_PREDICTIONS, columns, rows)
+        write_table(folder.path / PART_PREDICTIONS[name], columns, rows)
     if folder.keeps_weights:
         model.config.trained_on = {**(model.config.trained_on or {}), "unfit": results["unfit"]}
         save_scorer(model, tokenizer, folder.path)

@@ -23,7 +23,8 @@ from essay_scoring.splits import Split, digest, folds_checksum
 FORMAT_VERSION = 1  # of run.json and all_results.json
 RUNS = Path("runs")
 IDENTITY, RESULTS, LOCK, CHECKPOINTS = "run.json", "all_results.json", ".lock", "checkpoints"
-TEST_PREDICTIONS, PREDICTIONS = "test_predictions.csv", "predictions.csv"
+PART_PREDICTIONS = {"validation": "validation_predictions.csv", "test": "test_predictions.csv"}
+PREDICTIONS, REPORT = "predictions.csv", "report.html"
 
 
 def slug(text: str) -> str:
@@ -90,7 +91,7 @@ class RunFolder:
         self.wanted_figures = {name for name, is_wanted in wanted.items() if is_wanted}
 
         named = args.given.get("output_dir")
-        self.path = Path(named) if named else RUNS / self.experiment
+        self.path = self.parent = Path(named) if named else RUNS / self.experiment
         if not named or "all" in (args.data.prompt, args.data.fold):
             self.path = self.path / f"prompt-{slug(split.prompt)}" / f"fold-{split.fold}"
         if self.path.resolve() == Path(args.model.model_name_or_path).resolve():
@@ -158,7 +159,7 @@ class RunFolder:
     def clear(self) -> None:
         """Make way for this run's files. A run that is replaced stays whole until now; a user's own files stay."""
         if self.overwrite:
-            for name in (RESULTS, TEST_PREDICTIONS, PREDICTIONS, *MODEL_FILES):
+            for name in (RESULTS, *PART_PREDICTIONS.values(), PREDICTIONS, REPORT, *MODEL_FILES):
                 (self.path / name).unlink(missing_ok=True)
         self._sign()
 

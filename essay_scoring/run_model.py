@@ -17,22 +17,18 @@ logger = logging.getLogger(__name__)
 MODEL_SETTINGS = ("pooling", "head", "head_dropout", "clean_text", "whole_essay", "use_counts")
 
 
-def trained_on(source: str) -> dict[str, Any]:
-    """What a saved scorer records of its training data. Empty for a plain encoder."""
-    config = saved_scorer_config(source)
-    return (config and config.trained_on) or {}
-
-
 def starting_model(args: Arguments, corpus: Corpus, split: Split) -> BertForEssayScoring:
     """A scorer to train on this split or, without --do_train, a saved one to evaluate on it."""
     source = args.model.model_name_or_path
     record: dict[str, Any] = {
         "prompt": split.prompt,
+        "fold": split.fold,
         "data_kind": corpus.kind,
         "data_sha256": digest(corpus.checksums),
         "split_sha256": split.sha256,
     }
-    before = trained_on(source)
+    saved = saved_scorer_config(source)
+    before = (saved and saved.trained_on) or {}
     same_data = before.get("data_sha256") == record["data_sha256"]
     same_essays = same_data and (before["prompt"] == split.prompt or POOLED in (before["prompt"], split.prompt))
     if same_essays and before["split_sha256"] != split.sha256:

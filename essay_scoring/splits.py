@@ -5,6 +5,7 @@ import json
 import logging
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -44,14 +45,33 @@ class Split:
 
     @property
     def repeated_texts(self) -> int:
-        """How many held-out essays have the very text of a training essay."""
-        trained = set(self.parts["train"]["text"][:])
-        return sum(text in trained for name, part in self.parts.items() if name != "train" for text in part["text"][:])
+        """How many held-out essays are also in an earlier part, whatever their case and spacing."""
+        seen: set[str] = set()
+        repeated = 0
+        for part in self.parts.values():
+            texts = ["".join(text.casefold().split()) for text in part["text"][:]]
+            repeated += sum(text in seen for text in texts)
+            seen.update(texts)
+        return repeated
+
+    def warnings(self) -> list[str]:
+        found = []
+        if self.scale != self.marking_scale:
+            found.append(f"The test scores run {self.marking_scale}, the model's {self.scale}. Give --score_range.")
+        used = sorted({score for part in self.parts.values() for score in part["score"][:]})
+        below, above = max(pairwise(used), key=lambda pair: pair[1] - pair[0])
+        if len(used) > 3 and above - below > (used[-1] - used[0]) / 2:
+            found.append(f"No essay has a score between {below:g} and {above:g}. Look for a mistyped score.")
+        if repeated := self.repeated_texts:
+            found.append(f"{repeated} held-out essays have the same text as an essay on the other side of the split.")
+        return found
 
 
 def make_splits(corpus: Corpus, args: DataArguments, seed: int) -> list[Split]:
     """One checked split for each prompt and fold asked for."""
     prompts = choose_prompts(corpus, args)
+    if corpus.is_divided and (args.fold != "0" or args.folds_dir):
+        raise InputError(f"{corpus.name} comes with its own split, so --fold and --folds_dir do not apply.")
     folds_dir = _folds_dir(corpus, args)
     fold_count = len(list(folds_dir.glob("fold_[0-9]*/"))) if folds_dir else FOLDS
     if fold_count == 0:
@@ -71,11 +91,11 @@ def make_splits(corpus: Corpus, args: DataArguments, seed: int) -> list[Split]:
         for fold in folds:
             if listed:
                 names, method = [listed[fold][key] for key in essays["id"][:]], "id lists"
-            elif args.train_file:
+            elif corpus.is_divided:
                 names, method = _given_parts(essays, seed), f"given files, seed {seed}"
             else:
                 names, method = _seeded_parts(essays["score"][:], fold, seed), f"stratified folds, seed {seed}"
-            wanted = [name for name in ID_FILES if name != "test" or not args.train_file or args.test_file]
+            wanted = [name for name in ID_FILES if name != "test" or not corpus.is_divided or name in corpus.checksums]
             parts = DatasetDict({name: essays.select(np.flatnonzero(np.array(names) == name)) for name in wanted})
             _check_parts(parts, f"{corpus.name}, prompt {prompt}, fold {fold}")
             scale = choose_scale(corpus, concatenate_datasets([parts["train"], parts["validation"]]), args)
@@ -93,7 +113,7 @@ def _folds_dir(corpus: Corpus, args: DataArguments) -> Path | None:
     if args.folds_dir:
         return Path(args.folds_dir)
     # The default folder lists ASAP's ids, which mean nothing in other data.
-    is_asap = corpus.kind.startswith("asap") and not args.train_file
+    is_asap = corpus.kind.startswith("asap") and not corpus.is_divided
     return asap.DEFAULT_FOLDS if is_asap and asap.DEFAULT_FOLDS.is_dir() else None
 
 

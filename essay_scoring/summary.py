@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from essay_scoring import asap
+from essay_scoring.cells import parse_number
 from essay_scoring.errors import InputError
 from essay_scoring.run_folder import IDENTITY, RESULTS, read_json
-from essay_scoring.tables import parse_number
 
 Runs = dict[str, dict[int, dict[str, Any]]]  # results by prompt, then by fold
 

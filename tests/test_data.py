@@ -1,10 +1,11 @@
+import json
 import os
 import zipfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import FROZEN, ROOT, SAMPLE, results_of, sample_rows, write_rows
+from helpers import FROZEN, ROOT, SAMPLE, read_rows, results_of, sample_rows, write_rows
 
 from essay_scoring.arguments import DataArguments
 from essay_scoring.corpus import load_corpus
@@ -120,6 +121,7 @@ def two_prompts(rows):
         ),
         (lambda rows: rows[3].update(domain1_score=7.5), "", "line 5: the score 7.5 is outside the scale"),
         (lambda rows: rows[3].update(domain1_score="B"), "", "line 5: the score 'B' is not a number"),
+        (lambda rows: rows[3].update(essay="a" * 250_001), "", "line 5: the essay has 250,001 characters"),
         (lambda rows: rows[3].update(essay=" "), "", "line 5: the essay is empty"),
         (lambda rows: rows[3].update(essay="@#"), "--clean_text", "line 5: the essay is empty once it is cleaned"),
         (lambda rows: rows.__delitem__(slice(12, None)), "", "too few essays"),
@@ -159,3 +161,31 @@ def test_own_file_with_half_points_and_unscored_rows(caplog):
     assert split.scale == Scale(1, 6, 0.5)
     assert {name: len(part) for name, part in split.parts.items()} == {"train": 80, "validation": 19}
     assert "1 rows with no score, on lines 6" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift", "scale"), [(20, -40, (0, 200, 20)), (1, -7, (-5, 5, 1)), (0.1, 0, (0.2, 1.2, 0.1))]
+)
+def test_any_numeric_scale(run, factor, shift, scale):
+    rows = [
+        {"essay": row["essay"], "score": f"{int(row['domain1_score']) * factor + shift:g}"} for row in sample_rows()
+    ]
+    write_rows("marks.csv", rows)
+    run(FROZEN, "--train_file marks.csv --output_dir out")
+    config = json.loads(Path("out/config.json").read_text())
+    assert (config["score_min"], config["score_max"], config["score_step"]) == scale
+    predicted = {float(row["predicted_score"]) for row in read_rows("out/validation_predictions.csv")}
+    assert len(predicted) > 3 and predicted <= {float(row["score"]) for row in rows}
+    assert "20 validation essays" in Path("out/report.html").read_text()
+
+
+def test_gaps_repeats_and_a_mistyped_score_are_reported(run, own_split):
+    train, test = read_rows("train.csv"), read_rows("test.csv")
+    train[0]["score"], train[1]["score"], train[2]["score"] = "", "N/A", "77"
+    test[0] |= {"id": train[5]["id"], "essay": train[6]["essay"].upper() + " "}
+    write_rows("train.csv", train)
+    write_rows("test.csv", test)
+    run(FROZEN, own_split, "--output_dir out")
+    results = results_of("out")
+    assert (results["data"]["unscored_rows"], results["data"]["repeated_ids"], results["repeated_texts"]) == (2, 1, 1)
+    assert "No essay has a score between 12 and 77" in " ".join(results["warnings"])

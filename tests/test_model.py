@@ -32,7 +32,8 @@ def five_layers(tmp_path_factory):
 def test_every_pooling_and_head_reloads_and_ignores_its_batch(five_layers, pooling, head, tmp_path):
     model, tokenizer = scorer(five_layers, pooling, head, use_counts=head == "ridge", calibration_slope=0.01)
     for tensor in model.state_dict().values():
-        tensor += torch.rand_like(tensor) / 50  # a tensor that loading sets afresh will now differ
+        # A tensor that loading sets afresh will now differ.
+        tensor += torch.rand_like(tensor) / 50 if tensor.is_floating_point() else 1
     essays = model.encode(mixed_texts()[:3], tokenizer)
     alone = [model(**model.collate([essay])).logits.item() for essay in essays]
     assert len(set(alone)) == 3

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from essay_scoring import tables
+from essay_scoring.cells import parse_number
 from essay_scoring.errors import InputError
-from essay_scoring.tables import parse_number, read_table
+from essay_scoring.formats import content, read_table
 
 HEADER = ["id", "essay", "score"]
 ROWS = [["1", "NA", "2"], ["2", 'She said "no", then;\nleft\tthe café\u2026', "3"], ["3", "null", "1"]]
@@ -68,7 +68,7 @@ def test_asap_style_quotes_and_bytes_lose_no_row():
         ("id,essay,score\n1,a, b,1\n2,fine,2\n", "line 2: 4 fields"),
         ("id,essay,score\n", "no essays"),
         ("", "no essays"),
-        (b"PK\x03\x04\x00\x00", "not a CSV or TSV"),
+        (b"PK\x03\x04\x00\x00", "not an xlsx workbook"),
         ("id,essay\n1,é é\n2,é".encode()[:-1], "line 3: invalid UTF-8"),
     ],
 )
@@ -83,7 +83,7 @@ def test_zip_and_size_limit(monkeypatch):
     assert read_table(Path("asap.zip")).rows == [["1", "a" * 5000]]
     with pytest.raises(InputError, match="cut off"):
         read(Path("asap.zip").read_bytes()[:-30], "cut.zip")
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(content, "MAX_FILE_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         read_table(Path("asap.zip"))
 

@@ -1,0 +1,23 @@
+"""What the text of one cell means."""
+
+import re
+
+# How spreadsheets, R and pandas write a missing number.
+MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING
+
+
+def parse_number(cell: str) -> float | None:
+    """Read 3, -3, 3.5 or 3,5. The comma in 1,000 is ambiguous, so that is no number."""
+    cell = cell.strip().replace("\u2212", "-")
+    if re.fullmatch(r"[+-]?(\d+(\.\d*|,\d{1,2})?|\.\d+)([eE][+-]?\d{1,2})?", cell):
+        return float(cell.replace(",", "."))
+    return None
+
+
+def identifier(cell: str) -> str:
+    """An id or a prompt, without the ".0" that spreadsheets add to whole numbers."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell.strip())

@@ -1,0 +1,89 @@
+"""Formats whose cells have types: JSON Lines, Parquet and Arrow."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import ClassLabel, Features
+
+from essay_scoring.errors import InputError
+from essay_scoring.formats.content import LINE_END, check_size, decode, parsing
+from essay_scoring.tables import Record, Table, cell_text
+
+ROWS_PER_BATCH = 256
+
+
+def read_json_records(content: bytes, path: Path) -> Table:
+    """One object on each line, or one array of objects."""
+    text = decode(content, path)
+    if text.lstrip().startswith("["):
+        unit, values = "row", list(enumerate(_parse(text, path, 1), 1))
+    else:
+        lines = enumerate(re.split(LINE_END, text), 1)
+        unit, values = "line", [(number, _parse(line, path, number)) for number, line in lines if line.strip()]
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise InputError(f'{path}, {unit} {place}: expected an object, such as {{"essay": "...", "score": 3}}.')
+    header = list(dict.fromkeys(key for _, value in values for key in value))
+    check_size(8 * len(header) * len(values), path, "unpacks to")
+    body = [(place, [cell_text(value.get(key)) for key in header]) for place, value in values]
+    for place, cells in [(1, header), *body]:
+        if re.search("[\ud800-\udfff]", "".join(cells)):
+            raise InputError(f"{path}, {unit} {place}: a \\u escape is half of a character. The text may be cut off.")
+    return _table(str(path), unit, header, body)
+
+
+def _parse(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text, strict=False, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"{path}, line {line}: invalid JSON ({getattr(error, 'msg', error)}). "
+            "The file needs one whole object on each line, or one array of objects."
+        ) from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("a key occurs twice")
+    return record
+
+
+def read_parquet(content: bytes, path: Path) -> Table:
+    with parsing(path, "a Parquet file"):
+        file = pq.ParquetFile(pa.BufferReader(content))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_size(
+            sum(group.total_byte_size + 8 * group.num_rows * group.num_columns for group in groups), path, "unpacks to"
+        )
+        return read_arrow(str(path), Features.from_arrow_schema(file.schema_arrow), file.iter_batches(ROWS_PER_BATCH))
+
+
+def read_arrow(name: str, features: Features, batches: Iterable[Any]) -> Table:
+    rows: list[list[str]] = []
+    size = 0
+    for batch in batches:
+        size += batch.nbytes
+        check_size(size, name, "unpacks to at least")
+        columns = [_cells(batch.column(title), feature) for title, feature in features.items()]
+        rows += map(list, zip(*columns, strict=True))
+    return _table(name, "row", list(features), list(enumerate(rows, 1)))
+
+
+def _cells(column: Any, feature: Any) -> list[str]:
+    if isinstance(feature, ClassLabel):  # the column holds positions in a list, and the names are the scores
+        return ["" if index is None or index < 0 else feature.names[index] for index in column.to_pylist()]
+    if pa.types.is_float32(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())  # else 3.1 would be 3.0999999
+    return list(map(cell_text, column.to_pylist()))
+
+
+def _table(name: str, unit: str, header: list[str], body: list[Record]) -> Table:
+    if not (body := [(place, cells) for place, cells in body if any(map(str.strip, cells))]):
+        raise InputError(f"{name} holds no essays.")
+    return Table.from_records(name, unit, header, body)

@@ -1,0 +1,66 @@
+"""Sending each new essay to the scorer for its prompt."""
+
+import logging
+from typing import Any
+
+from essay_scoring.cells import identifier
+from essay_scoring.command_line import Arguments
+from essay_scoring.corpus import POOLED
+from essay_scoring.errors import InputError, some
+from essay_scoring.models import saved_scorer_config, scorers_inside
+from essay_scoring.tables import Table
+
+logger = logging.getLogger(__name__)
+
+
+def scorers_by_prompt(args: Arguments) -> dict[str, str]:
+    """The saved scorer, or those of a folder of them. Where a prompt has several, `--fold` chooses."""
+    source, wanted = args.model.model_name_or_path, args.data.prompt
+    configs: dict[str, Any] = scorers_inside(source) or {source: saved_scorer_config(source)}
+    records = {path: (config and config.trained_on) or {} for path, config in configs.items()}
+    paths: dict[str, list[str]] = {}
+    for path, record in records.items():
+        paths.setdefault(record.get("prompt", POOLED), []).append(path)
+    if wanted not in (None, "all") and list(paths) != [POOLED]:
+        if wanted not in paths:
+            raise InputError(f"{source} scores prompt {some(paths)}, not --prompt {wanted}.")
+        paths = {wanted: paths[wanted]}
+    if POOLED in paths and len(paths) > 1:
+        raise InputError(f"{source} mixes scorers for one prompt with a pooled one, {paths[POOLED][0]}. Move it out.")
+
+    chosen = {}
+    for prompt, candidates in paths.items():
+        matching = candidates
+        if len(candidates) > 1 or "fold" in args.given:
+            matching = [path for path in candidates if records[path].get("fold") == int(args.data.fold)]
+        if len(matching) != 1:
+            raise InputError(
+                f"{source} holds {len(matching)} scorers for prompt {prompt}, fold {args.data.fold}, among "
+                f"{some(candidates, 4)}. Name a folder with one for each prompt, or choose with --fold."
+            )
+        chosen[prompt] = matching[0]
+    return chosen
+
+
+def route(table: Table, column: int | None, prompts: list[str], only_one_wanted: bool) -> dict[str, list[int]]:
+    """The rows for each prompt. A row for another prompt is an error, unless the user asked for one prompt."""
+    if column is None:
+        if len(prompts) > 1:
+            raise InputError(
+                f"{table.name} has no prompt column, and there are scorers for {some(prompts)}. "
+                "Name the column with --prompt_column, or the essays' one prompt with --prompt."
+            )
+        return {prompts[0]: list(range(len(table.rows)))}
+    routes: dict[str, list[int]] = {prompt: [] for prompt in prompts}
+    others: list[int] = []
+    for row, cell in enumerate(table.column(column)):
+        routes.get(identifier(cell), others).append(row)
+    if others and (not only_one_wanted or len(others) == len(table.rows)):
+        raise InputError(
+            f"{table.where(others[0])}: the essay is for prompt {table.rows[others[0]][column][:40]!r}, and there is "
+            f"a scorer only for {some(map(repr, prompts))}. With --prompt, that prompt's rows are scored and the "
+            "rest left blank."
+        )
+    if others:
+        logger.warning(f"{table.name}: {len(others)} essays are for other prompts, and get no score.")
+    return routes
