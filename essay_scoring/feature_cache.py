@@ -4,18 +4,19 @@ An entry is one file: a checksum, the digest of the weights up to each layer, th
 The digests let a pooling that builds few layers use the entries of one that builds many.
 """
 
-import hashlib
 import json
 import logging
 import os
 import re
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import torch
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
+from xxhash import xxh3_128  # every run hashes all the weights, and SHA-256 would take seconds
 
 from essay_scoring.files import write_atomically
 from essay_scoring.progress import Progress
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 CACHE_VERSION = 1
 STATISTICS = ("cls", "mean", "max")
-DIGEST_BYTES = 32
+DIGEST_BYTES = 16
 
 
 def cache_root() -> Path:
@@ -40,7 +41,7 @@ def _layer_digests(model: BertForEssayScoring) -> list[bytes]:
         numbered = re.search(r"\.(\d+)\.", name)
         weights[int(numbered[1]) if numbered else 0 if name.startswith("embeddings") else -1].append(tensor)
     settings = {name: value for name, value in model.config.encoder_config.items() if name != "transformers_version"}
-    running = hashlib.sha256(json.dumps(json.loads(json.dumps(settings)), sort_keys=True).encode())
+    running = xxh3_128(json.dumps(json.loads(json.dumps(settings)), sort_keys=True).encode())
     digests = []
     for tensors in weights:
         for tensor in tensors:
@@ -92,7 +93,7 @@ class FeatureCache:
 
     def _path(self, essay: EncodedEssay) -> Path:
         # The token ids stand for the text, its cleaning, the tokenizer and the windows.
-        key = hashlib.sha256(json.dumps(essay.windows).encode()).hexdigest()
+        key = sha256(json.dumps(essay.windows).encode()).hexdigest()
         return self.folder / key[:2] / key
 
     def _read(self, essay: EncodedEssay) -> Tensor | None:
@@ -101,7 +102,7 @@ class FeatureCache:
         except FileNotFoundError:
             return None
         checksum, body = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
-        if hashlib.sha256(body).digest() != checksum or not body.startswith(b"".join(self.digests)):
+        if xxh3_128(body).digest() != checksum or not body.startswith(b"".join(self.digests)):
             return None
         depth = len(body) // (DIGEST_BYTES + len(STATISTICS) * self.hidden_size * 4)
         values = np.frombuffer(body, "<f4", offset=depth * DIGEST_BYTES).copy()
@@ -109,4 +110,4 @@ class FeatureCache:
 
     def _write(self, essay: EncodedEssay, entry: Tensor) -> None:
         body = b"".join(self.digests) + entry.cpu().numpy().astype("<f4").tobytes()
-        write_atomically(self._path(essay), hashlib.sha256(body).digest() + body)
+        write_atomically(self._path(essay), xxh3_128(body).digest() + body)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig
+from transformers.initialization import no_init_weights
 
 import pipeline_aes
 from essay_scoring.errors import InputError, some
@@ -103,12 +104,16 @@ def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
         custom_pipelines=PIPELINES,
         **settings,
     )
-    model = BertForEssayScoring(config)
+    with no_init_weights():  # drawing the encoder's weights, only to replace them, would take seconds
+        model = BertForEssayScoring(config)
     if saved and all(getattr(saved, name) == getattr(config, name) for name in ARCHITECTURE):
         model.load_state_dict(scorer.state_dict())
     else:
         weights = encoder.state_dict()
         model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()})
+        for part in model.children():
+            if part is not model.encoder:
+                part.apply(model._init_weights)
     return model.eval()
 
 

@@ -181,11 +181,11 @@ def test_any_numeric_scale(run, factor, shift, scale):
 
 def test_gaps_repeats_and_a_mistyped_score_are_reported(run, own_split):
     train, test = read_rows("train.csv"), read_rows("test.csv")
-    train[0]["score"], train[1]["score"], train[2]["score"] = "", "N/A", "77"
+    train[0]["score"], train[1]["score"], train[2]["score"] = "", "N/A", "32"
     test[0] |= {"id": train[5]["id"], "essay": train[6]["essay"].upper() + " "}
     write_rows("train.csv", train)
     write_rows("test.csv", test)
     run(FROZEN, own_split, "--output_dir out")
     results = results_of("out")
     assert (results["data"]["unscored_rows"], results["data"]["repeated_ids"], results["repeated_texts"]) == (2, 1, 1)
-    assert "No essay has a score between 12 and 77" in " ".join(results["warnings"])
+    assert "No essay has a score between 12 and 32" in " ".join(results["warnings"])
