@@ -125,7 +125,8 @@ class EncodedEssay:
 
 def normalize(text: str) -> str:
     """Remove differences that come from how a file was saved: line ends, no-break spaces and Unicode form."""
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")).strip()
+    lines = re.split(r"\r\n?|\n", text.replace("\xa0", " "))
+    return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines)).strip()
 
 
 def clean(text: str) -> str:

@@ -1,6 +1,8 @@
 """What the text of one cell means."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
 # How spreadsheets, R and pandas write a missing number.
 MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -21,3 +23,13 @@ def parse_number(cell: str) -> float | None:
 def identifier(cell: str) -> str:
     """An id or a prompt, without the ".0" that spreadsheets add to whole numbers."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", cell.strip())
+
+
+def folded(name: str) -> str:
+    """The same for two spellings of a prompt or a group that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def spelt_as_in(known: Iterable[str], name: str) -> str:
+    """The known spelling of `name`, if there is one."""
+    return next((spelling for spelling in known if folded(spelling) == folded(name)), name)

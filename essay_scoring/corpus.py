@@ -11,7 +11,7 @@ from datasets import Dataset
 
 from essay_scoring import asap
 from essay_scoring.arguments import DataArguments
-from essay_scoring.cells import identifier, is_missing, parse_number
+from essay_scoring.cells import folded, identifier, is_missing, parse_number, spelt_as_in
 from essay_scoring.columns import find_column, listed_columns, require_column
 from essay_scoring.errors import InputError, some
 from essay_scoring.formats import read_table
@@ -54,6 +54,9 @@ def load_corpus(args: DataArguments) -> Corpus:
     tables = [(part, table) for part, listed in parts.items() for table in listed]
     first = tables[0][1]
     rows = [{**row, "part": part} for part, table in tables for row in _scored_rows(table, args)]
+    spellings: dict[str, str] = {}
+    for row in rows:
+        row["prompt"] = spellings.setdefault(folded(row["prompt"]), row["prompt"])
     kind = _kind(first, args)
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
@@ -198,9 +201,9 @@ def choose_prompts(corpus: Corpus, args: DataArguments) -> list[str]:
         )
     if args.prompt in (None, "all"):
         return prompts
-    if args.prompt not in prompts:
+    if (prompt := spelt_as_in(prompts, args.prompt)) not in prompts:
         raise InputError(f"The data has no prompt {args.prompt!r}. Its prompts are {some(prompts, 30)}.")
-    return [args.prompt]
+    return [prompt]
 
 
 def choose_scale(corpus: Corpus, essays: Dataset, args: DataArguments) -> Scale:

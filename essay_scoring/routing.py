@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from essay_scoring.cells import identifier
+from essay_scoring.cells import folded, identifier, spelt_as_in
 from essay_scoring.command_line import Arguments
 from essay_scoring.corpus import POOLED
 from essay_scoring.errors import InputError, some
@@ -22,7 +22,7 @@ def scorers_by_prompt(args: Arguments) -> dict[str, str]:
     for path, record in records.items():
         paths.setdefault(record.get("prompt", POOLED), []).append(path)
     if wanted not in (None, "all") and list(paths) != [POOLED]:
-        if wanted not in paths:
+        if (wanted := spelt_as_in(paths, str(wanted))) not in paths:
             raise InputError(f"{source} scores prompt {some(paths)}, not --prompt {wanted}.")
         paths = {wanted: paths[wanted]}
     if POOLED in paths and len(paths) > 1:
@@ -52,9 +52,10 @@ def route(table: Table, column: int | None, prompts: list[str], only_one_wanted:
             )
         return {prompts[0]: list(range(len(table.rows)))}
     routes: dict[str, list[int]] = {prompt: [] for prompt in prompts}
+    by_folded = {folded(prompt): rows for prompt, rows in routes.items()}
     others: list[int] = []
     for row, cell in enumerate(table.column(column)):
-        routes.get(identifier(cell), others).append(row)
+        by_folded.get(folded(identifier(cell)), others).append(row)
     if others and (not only_one_wanted or len(others) == len(table.rows)):
         raise InputError(
             f"{table.where(others[0])}: the essay is for prompt {table.rows[others[0]][column][:40]!r}, and there is "

@@ -151,7 +151,7 @@ def test_windows_are_equal_and_lose_nothing():
 
 
 def test_how_a_file_was_saved_does_not_reach_the_tokenizer():
-    assert normalize(" A\xa0cafe\u0301.\r\nNext.\r") == "A caf\xe9.\nNext."
+    assert normalize(" A\xa0cafe\u0301. \t\r\nNext.\r") == "A caf\xe9.\nNext."
 
 
 def test_cleaning():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from helpers import FROZEN, contents_of, read_rows, sample_rows, write_rows
+from helpers import FROZEN, contents_of, read_rows, results_of, sample_rows, write_rows
 
 from essay_scoring.formats import read_table
 from essay_scoring.models import load_scorer, load_tokenizer
@@ -143,3 +143,18 @@ def test_each_essay_goes_to_its_prompts_model(run):
     assert int(read_rows("out.csv")[0]["predicted_score"]) > 100
     shutil.copytree("models/prompt-a", "models/again")
     run("--predict_file new.csv", model="models", error="holds 2 scorers for prompt a")
+
+
+def test_a_prompt_is_the_same_in_any_case_or_spacing(run):
+    spellings = ["Caf\xe9 life", "CAF\xc9 LIFE", "cafe\u0301  life", "Caf\xe9 life"]
+    rows = [
+        {"prompt": spellings[i % 4], "essay": row["essay"], "score": row["domain1_score"]}
+        for i, row in enumerate(sample_rows())
+    ]
+    write_rows("marks.csv", rows)
+    write_rows("new.csv", rows[:4])
+    run(FROZEN, "--data_file marks.csv --output_dir model --prompt", Path(spellings[1]))
+    results = results_of("model")
+    assert (results["prompt"], sum(results["split"]["essays"].values())) == (spellings[0], 100)
+    run("--predict_file new.csv --predictions_file out.csv --prompt", Path(spellings[2]), model="model")
+    assert all(row["predicted_score"] for row in read_rows("out.csv"))

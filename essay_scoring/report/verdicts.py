@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from essay_scoring.cells import parse_number
+from essay_scoring.cells import folded, parse_number
 from essay_scoring.report.evidence import Evidence
 from essay_scoring.report.raters import RaterAgreement
 from essay_scoring.report.statistics import Estimate, bootstrap, correlation, kappa, mean_difference, pooled_deviation
@@ -50,8 +50,8 @@ class Group:
 
 
 def compare_groups(evidence: Evidence, labels: list[str]) -> list[Group]:
-    """Labels that differ only in case are one group, under the first spelling."""
-    keys = np.array([label.casefold() for label in labels])
+    """Labels that differ only in case or spacing are one group, under the first spelling."""
+    keys = np.array([folded(label) for label in labels])
     everyone = pooled_deviation(evidence.human, evidence.continuous) if len(keys) > 1 else None
     groups = []
     for key in sorted(set(keys), key=lambda name: (parse_number(name) or 0, name)):
