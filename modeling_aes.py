@@ -8,8 +8,10 @@ import math
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import torch
@@ -415,7 +417,7 @@ class Standardizer(nn.Module):
         self.scale.copy_(torch.where(spread > 1e-5, spread, 1) * math.sqrt(features.shape[1]))
 
     def forward(self, features: Tensor) -> Tensor:
-        return (features - self.center) / self.scale
+        return (features - self.center).div_(self.scale)
 
 
 class CountFeatures(nn.Module):
@@ -525,13 +527,17 @@ class Screen(nn.Module):
         for buffer in self.buffers():
             init.zeros_(buffer)
 
+    def _integers(self, values: Iterable[int]) -> Tensor:
+        """Many times quicker than torch.tensor. The extra 0 is there because a buffer may not be empty."""
+        return torch.frombuffer(array("q", [*values, 0]), dtype=torch.long)[:-1].to(self.is_word.device)
+
     def token_uses(self, essay: EncodedEssay) -> tuple[Tensor, Tensor]:
         """The essay's distinct tokens, and a weight for each that grows slowly with its use."""
-        ids, counts = self.common_words.new_tensor([i for ids in essay.windows for i in ids]).unique(return_counts=True)
+        ids, counts = self._integers(chain(*essay.windows)).unique(return_counts=True)
         return ids, counts.sqrt() * self.is_word[ids]
 
     def word_classes(self, words: Sequence[int]) -> Tensor:
-        hashes = self.common_words.new_tensor(words)
+        hashes = self._integers(words)
         positions = torch.searchsorted(self.common_words, hashes).clamp(max=self.classes - 2)
         return torch.where(self.common_words[positions] == hashes, positions, self.classes - 1)
 

@@ -36,7 +36,7 @@ from essay_scoring.screening import fit_screen
 from essay_scoring.splits import Split, make_splits
 from essay_scoring.summary import find_results, summary
 from essay_scoring.trainer import EssayTrainer
-from modeling_aes import BertForEssayScoring
+from modeling_aes import BertForEssayScoring, EncodedEssay
 
 logger = logging.getLogger("essay_scoring")
 
@@ -74,7 +74,9 @@ def fit(model: BertForEssayScoring, train: Examples, validation: Examples, args:
     return trainer.train_and_keep_best()
 
 
-def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dict[str, Any]:
+def run(
+    args: Arguments, corpus: Corpus, split: Split, folder: RunFolder, encoded: dict[str, EncodedEssay]
+) -> dict[str, Any]:
     """One prompt and fold: from text to tokens, a trained model, scores, figures and the saved run."""
     training, started = args.training, time.monotonic()
     for warning in split.warnings():
@@ -82,7 +84,7 @@ def run(args: Arguments, corpus: Corpus, split: Split, folder: RunFolder) -> dic
     set_seed(training.seed)
     model = starting_model(args, corpus, split).to(training.device)  # type: ignore[arg-type]
     tokenizer = load_tokenizer(args.model.model_name_or_path)
-    examples = {name: encode_part(name, part, model, tokenizer) for name, part in split.parts.items()}
+    examples = {name: encode_part(name, part, model, tokenizer, encoded) for name, part in split.parts.items()}
     train, validation = examples["train"], examples["validation"]
 
     with folder.claimed():
@@ -139,11 +141,14 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
     progress = Progress("All runs", sum(work))
 
     finished = []
+    encoded: dict[str, EncodedEssay] = {}  # a prompt's folds share their essays
     for number, (split, folder) in enumerate(zip(splits, folders, strict=True), 1):
         logger.info(f"Run {number} of {len(splits)}: prompt {split.prompt}, fold {split.fold}, in {folder.path}")
         if results := on_main_process(folder.finished_results):
             logger.info("It is already finished.")
-        finished.append(results or run(args, corpus, split, folder))
+        if split.fold == splits[0].fold:
+            encoded.clear()
+        finished.append(results or run(args, corpus, split, folder, encoded))
         progress(work[number - 1])
         on_main_process(partial(write_reports, args, corpus, splits, folders, finished))
         if args.push_to_hub:

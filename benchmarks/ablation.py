@@ -22,7 +22,7 @@ from essay_scoring.models import build_scorer, load_tokenizer
 from essay_scoring.runtime import resolve_precision, set_up
 from essay_scoring.splits import make_splits
 from essay_scoring.summary import markdown_table
-from modeling_aes import BertForEssayScoring
+from modeling_aes import BertForEssayScoring, EncodedEssay
 
 LENGTH, COUNTS = "length alone", "counts alone"
 ROWS: dict[str, dict[str, Any]] = {
@@ -55,8 +55,8 @@ def fit_and_predict(
 
 
 @torch.no_grad()
-def main() -> None:
-    args = parse_arguments(["--recipe", "frozen", *sys.argv[1:]])
+def main(argv: list[str]) -> None:
+    args = parse_arguments(["--recipe", "frozen", *argv])
     set_up(args.training, args.run.num_threads)
     source, precision = (
         args.model.model_name_or_path,
@@ -68,10 +68,13 @@ def main() -> None:
     for row, settings in ROWS.items():
         model = build_scorer(source, head="ridge", **settings).to(args.training.device)  # type: ignore[arg-type]
         by_prompt = defaultdict(list)
+        encoded: dict[str, EncodedEssay] = {}
         for split in splits:
             scale = split.scale
             model.config.update({"score_min": scale.low, "score_max": scale.high, "score_step": scale.step})
-            train, test = (encode_part(name, split.parts[name], model, tokenizer) for name in ("train", "test"))
+            train, test = (
+                encode_part(name, split.parts[name], model, tokenizer, encoded) for name in ("train", "test")
+            )
             if row == LENGTH:
                 config, outputs = length_baseline(split, "test")
             else:
@@ -86,6 +89,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     try:
-        main()
+        main(sys.argv[1:])
     except InputError as error:
         sys.exit(f"error: {error}")

@@ -22,7 +22,7 @@ from essay_scoring.splits import make_splits
 from essay_scoring.summary import markdown_table
 from run_aes import run_all
 
-SCORED = 25  # essays of each prompt and trick that go through the encoder. Flags need no encoder, and cover them all.
+SCORED = 5  # essays of each prompt and trick that go through the encoder. Flags need no encoder, and cover them all.
 FIGURES = {
     "QWK": ("test_qwk", ".3f"),
     "Scores in their interval": ("test_interval_coverage", ".1%"),

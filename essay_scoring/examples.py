@@ -40,9 +40,14 @@ class Fit:
     validation_outputs: list[float] | None = None
 
 
-def encode_part(name: str, part: Dataset, model: BertForEssayScoring, tokenizer: Any) -> Examples:
-    config, scores = model.config, part["score"][:]
-    essays = model.encode(part["text"][:], tokenizer)
+def encode_part(
+    name: str, part: Dataset, model: BertForEssayScoring, tokenizer: Any, encoded: dict[str, EncodedEssay]
+) -> Examples:
+    """`encoded` holds the texts that models with these settings have already encoded, and gains the others."""
+    config, texts, scores = model.config, part["text"][:], part["score"][:]
+    new = [text for text in texts if text not in encoded]
+    encoded.update(zip(new, model.encode(new, tokenizer), strict=True))
+    essays = [encoded[text] for text in texts]
     for essay, where in zip(essays, part["where"][:], strict=True):
         if not essay.windows:
             raise InputError(f"{where}: the essay is empty once it is cleaned and tokenised. Remove the row.")

@@ -58,6 +58,11 @@ class FeatureCache:
         self.digests = _layer_digests(model)
         self.hidden_size = model.encoder.config.hidden_size
         self.folder = cache_root() / f"v{CACHE_VERSION}" / f"{self.digests[0].hex()[:24]}-{precision}"
+        read = list(zip(model.pooling.layers, model.pooling.statistics, strict=True))
+        self.wanted_rows = torch.tensor(
+            [(layer - 1) * len(STATISTICS) + STATISTICS.index(name) for layer, names in read for name in names]
+        )
+        self.widths = [len(names) * self.hidden_size for _, names in read]
 
     @torch.no_grad()
     def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
@@ -84,12 +89,8 @@ class FeatureCache:
         return torch.stack([torch.stack([pooler(states, mask) for pooler in poolers], 1) for states in layers], 1)
 
     def _pool(self, entry: Tensor) -> Tensor:
-        pooling, entry = self.model.pooling, entry.to(self.model.device)
-        vectors = [
-            torch.cat([entry[layer - 1, STATISTICS.index(name)] for name in names])[None]
-            for layer, names in zip(pooling.layers, pooling.statistics, strict=True)
-        ]
-        return pooling.layer_pooler(vectors)
+        wanted = entry.flatten(0, 1).index_select(0, self.wanted_rows.to(entry.device)).view(1, -1)
+        return self.model.pooling.layer_pooler(list(wanted.to(self.model.device).split(self.widths, 1)))
 
     def _path(self, essay: EncodedEssay) -> Path:
         # The token ids stand for the text, its cleaning, the tokenizer and the windows.
@@ -98,11 +99,12 @@ class FeatureCache:
 
     def _read(self, essay: EncodedEssay) -> Tensor | None:
         try:
-            content = self._path(essay).read_bytes()
+            content = memoryview(self._path(essay).read_bytes())
         except FileNotFoundError:
             return None
         checksum, body = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
-        if xxh3_128(body).digest() != checksum or not body.startswith(b"".join(self.digests)):
+        digests = b"".join(self.digests)
+        if xxh3_128(body).digest() != checksum or body[: len(digests)] != digests:
             return None
         depth = len(body) // (DIGEST_BYTES + len(STATISTICS) * self.hidden_size * 4)
         values = np.frombuffer(body, "<f4", offset=depth * DIGEST_BYTES).copy()

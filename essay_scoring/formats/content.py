@@ -74,7 +74,7 @@ def decode(content: bytes, path: Path) -> str:
                 line = content.count(b"\n", 0, error.start) + 1
                 raise InputError(f"{path}, line {line}: invalid UTF-8. It is cut off or mixes encodings.") from error
             logger.info(f"{path} is not UTF-8: reading it as Windows-1252.")
-            text = content.decode("latin-1").translate(WINDOWS_1252)
+            text, _ = codecs.charmap_decode(content, "strict", WINDOWS_1252)  # type: ignore[arg-type]
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text, or a table as CSV (UTF-8) or xlsx.")
     return text
