@@ -87,8 +87,8 @@ def _candidates(table: Table, role: str) -> list[int]:
     usual = _named_any(table, USUAL_NAMES[role])
     if role == "text":
         # A column named Essay may hold only each essay's number or title.
-        prose = [i for i in range(len(table.columns)) if _is_prose(table.column(i))]
-        prose = [i for i in prose if i not in _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES))]
+        prompts = _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES))
+        prose = [i for i in range(len(table.columns)) if i not in prompts and _is_prose(table.column(i))]
         if named_prose := [i for i in usual if i in prose]:
             return named_prose
         if not has_usual_name(table.columns) and not could_be_header(table.columns):

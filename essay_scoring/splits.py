@@ -5,6 +5,7 @@ import json
 import logging
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class Split:
     def sha256(self) -> str:
         return digest({name: part["id"][:] for name, part in self.parts.items()})
 
-    @property
+    @cached_property
     def repeated_texts(self) -> int:
         """How many held-out essays are also in an earlier part, whatever their case and spacing."""
         seen: set[str] = set()
