@@ -412,8 +412,9 @@ class Standardizer(nn.Module):
 
     def fit(self, features: Tensor) -> None:
         """Give every column equal weight, and the rows a mean square length of 1 whatever their width."""
-        spread = features.std(0, correction=0)
         self.center.copy_(features.mean(0))
+        # Several times quicker than Tensor.std down the columns of a wide matrix.
+        spread = (sum((rows - self.center).square_().sum(0) for rows in features.split(64)) / len(features)) ** 0.5
         self.scale.copy_(torch.where(spread > 1e-5, spread, 1) * math.sqrt(features.shape[1]))
 
     def forward(self, features: Tensor) -> Tensor:

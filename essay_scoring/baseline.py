@@ -1,10 +1,9 @@
 """A scorer that knows only each essay's length. A model has to beat it to show that it reads anything."""
 
-import numpy as np
 import torch
 
 from essay_scoring.calibration import fit_line
-from essay_scoring.frozen import fit_ridge
+from essay_scoring.ridge import fit_ridge
 from essay_scoring.splits import Split
 from modeling_aes import EssayScoringConfig, Standardizer
 
@@ -18,7 +17,7 @@ def length_baseline(split: Split, part: str) -> tuple[EssayScoringConfig, list[f
     fit = fit_ridge(standardizer(seen), labels)
     config = EssayScoringConfig(score_min=scale.low, score_max=scale.high, score_step=scale.step)
     config.calibration_slope, config.calibration_intercept = fit_line(fit.leave_one_out, labels) or (1.0, 0.0)
-    return config, (np.asarray(standardizer(unseen)) @ fit.weights + fit.intercept).tolist()
+    return config, fit.predict(standardizer(unseen))
 
 
 def _features(texts: list[str]) -> torch.Tensor:

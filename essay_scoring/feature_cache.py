@@ -8,7 +8,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -20,13 +20,14 @@ from xxhash import xxh3_128  # every run hashes all the weights, and SHA-256 wou
 
 from essay_scoring.files import write_atomically
 from essay_scoring.progress import Progress
-from modeling_aes import TOKEN_POOLERS, BertForEssayScoring, EncodedEssay, micro_batches
+from modeling_aes import TOKEN_POOLERS, BertForEssayScoring, EncodedEssay, EssayPooling, micro_batches
 
 logger = logging.getLogger(__name__)
 
 CACHE_VERSION = 1
 STATISTICS = ("cls", "mean", "max")
 DIGEST_BYTES = 16
+READ_AT_ONCE = 32
 
 
 def cache_root() -> Path:
@@ -50,6 +51,14 @@ def _layer_digests(model: BertForEssayScoring) -> list[bytes]:
     return digests
 
 
+@torch.no_grad()
+def pool_entries(pooling: EssayPooling, entries: Tensor) -> Tensor:
+    """What `pooling` gives for the essays of these entries. Its token poolers must have no weights."""
+    read = zip(pooling.layers, pooling.statistics, strict=True)
+    vectors = [torch.cat([entries[:, layer - 1, STATISTICS.index(x)] for x in names], 1) for layer, names in read]
+    return pooling.layer_pooler(vectors)
+
+
 class FeatureCache:
     """Valid for as long as the encoder's weights stay as they were when it was made."""
 
@@ -58,27 +67,42 @@ class FeatureCache:
         self.digests = _layer_digests(model)
         self.hidden_size = model.encoder.config.hidden_size
         self.folder = cache_root() / f"v{CACHE_VERSION}" / f"{self.digests[0].hex()[:24]}-{precision}"
-        read = list(zip(model.pooling.layers, model.pooling.statistics, strict=True))
-        self.wanted_rows = torch.tensor(
-            [(layer - 1) * len(STATISTICS) + STATISTICS.index(name) for layer, names in read for name in names]
-        )
-        self.widths = [len(names) * self.hidden_size for _, names in read]
+
+    def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
+        """Each essay's pooled vector."""
+        pooling = self.model.pooling
+        vectors = torch.empty(len(essays), pooling.layer_pooler.width, device=self.model.device)
+        for indices, entries in self._groups(essays):
+            vectors[indices] = pool_entries(pooling, entries.to(self.model.device))
+        return vectors
+
+    def entries(self, essays: Sequence[EncodedEssay]) -> Tensor:
+        """Shaped (essays, built layers, statistics, hidden), for `pool_entries`."""
+        entries = torch.empty(len(essays), len(self.digests), len(STATISTICS), self.hidden_size)
+        for indices, group in self._groups(essays):
+            entries[indices] = group.cpu()
+        return entries
 
     @torch.no_grad()
-    def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
-        """Each essay's pooled vector, encoding only the essays that the cache lacks."""
-        vectors = {i: self._pool(entry) for i, essay in enumerate(essays) if (entry := self._read(essay)) is not None}
-        missing = [i for i in range(len(essays)) if i not in vectors]
+    def _groups(self, essays: Sequence[EncodedEssay]) -> Iterator[tuple[list[int], Tensor]]:
+        """Indices and their entries: first those in the cache, then the rest as they are encoded."""
+        missing = []
+        for start in range(0, len(essays), READ_AT_ONCE):
+            read = {i: self._read(essay) for i, essay in enumerate(essays[start : start + READ_AT_ONCE], start)}
+            missing += [i for i, entry in read.items() if entry is None]
+            if found := {i: entry for i, entry in read.items() if entry is not None}:
+                yield list(found), torch.from_numpy(np.stack(list(found.values())))
         if missing:
-            logger.info(f"Encoding {len(missing):,} essays; {len(vectors):,} more are cached in {cache_root()}.")
+            cached = len(essays) - len(missing)
+            logger.info(f"Encoding {len(missing):,} essays; {cached:,} more are cached in {cache_root()}.")
         progress = Progress("Encoding", sum(essays[i].tokens for i in missing))
         for group in micro_batches([essays[i] for i in missing], self.model.device):
             indices = [missing[position] for position in group]
-            for index, entry in zip(indices, self._encode([essays[i] for i in indices]), strict=True):
+            entries = self._encode([essays[i] for i in indices])
+            for index, entry in zip(indices, entries, strict=True):
                 self._write(essays[index], entry)
-                vectors[index] = self._pool(entry)
+            yield indices, entries
             progress(sum(essays[i].tokens for i in indices))
-        return torch.cat([vectors[i] for i in range(len(essays))])
 
     def _encode(self, essays: Sequence[EncodedEssay]) -> Tensor:
         """Shaped (essays, layers, statistics, hidden)."""
@@ -88,16 +112,12 @@ class FeatureCache:
         layers = self.model.layer_states(inputs["input_ids"], mask, self.precision)
         return torch.stack([torch.stack([pooler(states, mask) for pooler in poolers], 1) for states in layers], 1)
 
-    def _pool(self, entry: Tensor) -> Tensor:
-        wanted = entry.flatten(0, 1).index_select(0, self.wanted_rows.to(entry.device)).view(1, -1)
-        return self.model.pooling.layer_pooler(list(wanted.to(self.model.device).split(self.widths, 1)))
-
     def _path(self, essay: EncodedEssay) -> Path:
         # The token ids stand for the text, its cleaning, the tokenizer and the windows.
         key = sha256(json.dumps(essay.windows).encode()).hexdigest()
         return self.folder / key[:2] / key
 
-    def _read(self, essay: EncodedEssay) -> Tensor | None:
+    def _read(self, essay: EncodedEssay) -> np.ndarray | None:
         try:
             content = memoryview(self._path(essay).read_bytes())
         except FileNotFoundError:
@@ -107,8 +127,8 @@ class FeatureCache:
         if xxh3_128(body).digest() != checksum or body[: len(digests)] != digests:
             return None
         depth = len(body) // (DIGEST_BYTES + len(STATISTICS) * self.hidden_size * 4)
-        values = np.frombuffer(body, "<f4", offset=depth * DIGEST_BYTES).copy()
-        return torch.from_numpy(values).view(depth, len(STATISTICS), self.hidden_size)
+        values = np.frombuffer(body, "<f4", offset=depth * DIGEST_BYTES)
+        return values.reshape(depth, len(STATISTICS), self.hidden_size)[: len(self.digests)]
 
     def _write(self, essay: EncodedEssay, entry: Tensor) -> None:
         body = b"".join(self.digests) + entry.cpu().numpy().astype("<f4").tobytes()

@@ -3,45 +3,24 @@
 import copy
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
 import torch
 from accelerate import PartialState
-from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
 
 from essay_scoring.errors import InputError
 from essay_scoring.examples import Examples
 from essay_scoring.feature_cache import FeatureCache
 from essay_scoring.progress import Progress
+from essay_scoring.ridge import RidgeFit, fit_ridge
 from modeling_aes import BertForEssayScoring, EncodedEssay, RidgeHead, micro_batches
 
 logger = logging.getLogger(__name__)
-
-PENALTIES = np.logspace(-3, 2, 21)  # for features whose rows have a mean square length near 1
 
 HEAD_LEARNING_RATE = 1e-3
 HEAD_BATCH_SIZE = 32
 HEAD_MAX_EPOCHS = 200
 HEAD_PATIENCE = 10
-
-
-@dataclass
-class RidgeFit:
-    weights: np.ndarray
-    intercept: float
-    penalty: float
-    leave_one_out: list[float]
-
-
-def fit_ridge(features: Tensor, labels: Sequence[float]) -> RidgeFit:
-    """Ridge regression, with the penalty that has the least leave-one-out error."""
-    # Naming the score makes RidgeCV keep its leave-one-out predictions, not their errors.
-    ridge = RidgeCV(PENALTIES, scoring="neg_mean_squared_error", store_cv_results=True)
-    ridge.fit(features.cpu().double().numpy(), np.asarray(labels))
-    held_out = ridge.cv_results_[:, np.abs(PENALTIES - ridge.alpha_).argmin()]
-    return RidgeFit(ridge.coef_, float(ridge.intercept_), float(ridge.alpha_), held_out.tolist())
 
 
 def counts_of(essays: Sequence[EncodedEssay], device: torch.device) -> Tensor:
@@ -96,8 +75,9 @@ class FrozenEncoder:
         pooled = self.pooled(train.essays)
         model.standardizer.fit(pooled)
         features = model.head_inputs(pooled, counts_of(train.essays, model.device))
+        del pooled  # it is as large as the features
         if not isinstance(model.head, RidgeHead):
-            _descend(model.head, features, train.labels, self._head_inputs(validation.essays), validation.labels)
+            descend(model.head, features, train.labels, self._head_inputs(validation.essays), validation.labels)
             return None
         fit = fit_ridge(features, train.labels)
         model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
@@ -105,10 +85,10 @@ class FrozenEncoder:
         return fit
 
 
-def _descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:
+def descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:
     """Train the head by gradient descent, and leave it at its lowest validation error."""
     targets, held_out_targets = features.new_tensor(labels)[:, None], features.new_tensor(answers)[:, None]
-    optimizer = torch.optim.AdamW(head.parameters(), lr=HEAD_LEARNING_RATE)
+    optimizer = torch.optim.AdamW(head.parameters(), lr=HEAD_LEARNING_RATE, fused=True)
     best_loss, best_epoch, best_weights = float("inf"), 0, head.state_dict()
     for epoch in range(HEAD_MAX_EPOCHS):
         head.train()

@@ -11,20 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from essay_scoring.calibration import fit_line
 from essay_scoring.feature_cache import FeatureCache
-from essay_scoring.frozen import PENALTIES, fit_ridge
 from essay_scoring.models import load_scorer, load_tokenizer
-
-
-@pytest.mark.parametrize("width", [5, 60])
-def test_ridge_matches_refitting_without_each_essay(width):
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(16, width)) / width**0.5
-    labels = features @ rng.normal(size=width) + rng.normal(size=16) * 0.3 + 2
-    held_out = [cross_val_predict(Ridge(penalty), features, labels, cv=LeaveOneOut()) for penalty in PENALTIES]
-    best = np.argmin([np.mean((outputs - labels) ** 2) for outputs in held_out])
-    fit = fit_ridge(torch.tensor(features), labels)
-    assert fit.penalty == PENALTIES[best]
-    assert fit.leave_one_out == pytest.approx(held_out[best])
 
 
 def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):

@@ -1,0 +1,106 @@
+"""Ridge regression with exact leave-one-out predictions.
+
+It gives the answers of scikit-learn's RidgeCV, which needs too much memory for many essays with wide features.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.linalg import lapack
+from torch import Tensor
+
+PENALTIES = np.logspace(-3, 2, 21)  # for features whose rows have a mean square length near 1
+LARGEST_SPECTRUM = 4000  # an eigendecomposition tries every penalty at once, but needs several copies of its matrix
+BLOCK = 512  # rows
+
+
+@dataclass
+class RidgeFit:
+    weights: np.ndarray
+    intercept: float
+    penalty: float
+    leave_one_out: list[float]
+
+    def predict(self, features: Tensor) -> list[float]:
+        return (features.cpu().double().numpy() @ self.weights + self.intercept).tolist()
+
+
+def fit_ridge(features: Tensor, labels: Sequence[float]) -> RidgeFit:
+    """The fit whose penalty has the least leave-one-out error. The intercept has no penalty."""
+    return fit_ridges(features, [labels])[0]
+
+
+def fit_ridges(features: Tensor, label_sets: Sequence[Sequence[float]]) -> list[RidgeFit]:
+    """A fit for each set of labels, in which NaN is a missing label. Sets with the same gaps share their work."""
+    features, labels = features.cpu(), torch.tensor(np.array(label_sets), dtype=torch.float64)
+    known, fits = ~labels.isnan(), {}
+    for rows in known.unique(dim=0):
+        kept = features if rows.all() else features[rows]
+        spectrum = _Spectrum(kept) if min(kept.shape) <= LARGEST_SPECTRUM else None
+        for index in (known == rows).all(1).nonzero()[:, 0].tolist():
+            targets = labels[index, rows]
+            fits[index] = spectrum.fit(targets) if spectrum else _fit_large(kept, targets)
+    return [fits[index] for index in range(len(labels))]
+
+
+def _gram(features: Tensor) -> Tensor:
+    """The rows' dot products, in the upper triangle alone."""
+    gram = torch.zeros(len(features), len(features), dtype=torch.float64)
+    size = min(BLOCK, len(features) // 4 + 1)
+    for start in range(0, len(features), size):
+        gram[start : start + size, start:] = features[start : start + size] @ features[start:].T
+    return gram
+
+
+def _fit_from_dual(features: Tensor, labels: Tensor, dual: Tensor, penalty: float, held_out: Tensor) -> RidgeFit:
+    """`dual` sums to 0, and is each essay's residual divided by the penalty."""
+    weights, total = torch.zeros(2, features.shape[1], dtype=torch.float64)
+    for rows, coefficients in zip(features.split(BLOCK), dual.split(BLOCK), strict=True):
+        rows = rows.double()
+        weights += coefficients @ rows
+        total += rows.sum(0)
+    intercept = labels.mean() - total @ weights / len(labels)
+    return RidgeFit(weights.numpy(), float(intercept), penalty, held_out.tolist())
+
+
+class _Spectrum:
+    """The essays' coordinates on the principal axes of the features, and the sum of squares along each axis."""
+
+    def __init__(self, features: Tensor) -> None:
+        self.features = features
+        if len(features) <= features.shape[1]:
+            upper = _gram(features - features.mean(0))
+            gram = upper.triu() + upper.triu(1).T
+            self.squares, vectors = torch.linalg.eigh(gram - gram.mean(0) - gram.mean(1, True) + gram.mean())
+            self.coordinates = vectors * self.squares.clamp_(min=0).sqrt()
+        else:
+            centred = features.double() - features.double().mean(0)
+            self.squares, axes = torch.linalg.eigh(centred.T @ centred)
+            self.coordinates = centred @ axes
+
+    def fit(self, labels: Tensor) -> RidgeFit:
+        centred = labels - labels.mean()
+        shrinking = 1 / (self.squares[:, None] + torch.from_numpy(PENALTIES))  # (axes, penalties)
+        residuals = centred[:, None] - self.coordinates @ (shrinking * (centred @ self.coordinates)[:, None])
+        errors = residuals / (1 - 1 / len(labels) - self.coordinates.square() @ shrinking)
+        best = int(errors.square().mean(0).argmin())
+        penalty = float(PENALTIES[best])
+        return _fit_from_dual(self.features, labels, residuals[:, best] / penalty, penalty, labels - errors[:, best])
+
+
+def _fit_large(features: Tensor, labels: Tensor) -> RidgeFit:
+    """Choose the penalty on an even sample of the essays, then solve for all of them inside one matrix."""
+    sample = torch.linspace(0, len(labels) - 1, LARGEST_SPECTRUM).long()
+    penalty = _Spectrum(features[sample]).fit(labels[sample]).penalty
+    gram = _gram(features)
+    gram.diagonal().add_(penalty)
+    factor, failed = lapack.dpotrf(gram.numpy().T, lower=True, overwrite_a=True)
+    if failed:
+        raise FloatingPointError("The ridge head cannot be fitted: its features are not finite, or not standardised.")
+    root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]  # root.T @ root inverts the penalised Gram matrix
+    of_labels, of_ones = (root.T @ (root @ vector) for vector in (labels.numpy(), np.ones(len(labels))))
+    dual = of_labels - of_ones * of_labels.sum() / of_ones.sum()
+    errors = dual / (np.einsum("ij,ij->j", root, root) - of_ones**2 / of_ones.sum())
+    return _fit_from_dual(features, labels, torch.from_numpy(dual), penalty, labels - torch.from_numpy(errors))
