@@ -10,7 +10,7 @@ import unicodedata
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
 from typing import Any
 
@@ -33,6 +33,51 @@ ESSAYS_PER_CHUNK = 1024
 MAX_ESSAY_CHARACTERS = 250_000  # about 45,000 words
 
 SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
+
+
+@dataclass
+class ScoreScale:
+    """An evenly spaced scale, and the calibration of the outputs that are scored on it."""
+
+    score_min: float
+    score_max: float
+    score_step: float
+    calibration_slope: float = 1.0
+    calibration_intercept: float = 0.0
+
+    def continuous_score(self, output: float, calibrated: bool = True) -> float:
+        """Turn the head's output, where 0 and 1 are the ends of the scale, into an unrounded score."""
+        if not math.isfinite(output):
+            raise FloatingPointError(f"The model's output is {output}: its weights are damaged or training diverged.")
+        if calibrated:
+            output = self.calibration_slope * output + self.calibration_intercept
+        return self.score_min + min(max(output, 0.0), 1.0) * (self.score_max - self.score_min)
+
+    def nearest_score(self, continuous: float) -> float:
+        """The nearest score of the scale. A tie goes up, and a scale of whole numbers gives an int."""
+        steps = math.floor((continuous - self.score_min) / self.score_step + 0.5)
+        score = round(self.score_min + steps * self.score_step, 9)
+        return int(score) if self.score_min % 1 == self.score_step % 1 == 0 else float(score)
+
+    def interval(self, continuous: float, radius: float | None) -> tuple[float, float]:
+        """The lowest and highest scores within the radius. The nearest score is always inside."""
+        radius = math.inf if radius is None else radius
+        # Moved in by half a step, each end rounds to the last score that the radius reaches.
+        reach = max(radius - self.score_step / 2 + 1e-9, 0)
+        low, high = max(continuous - reach, self.score_min), min(continuous + reach, self.score_max)
+        return self.nearest_score(low), self.nearest_score(high)
+
+
+def named_scores(
+    outputs: list[float], scale: ScoreScale, radius: float | None, traits: dict[str, ScoreScale]
+) -> dict[str, float]:
+    """An essay's scores, from the head's output and then each trait's."""
+    continuous = scale.continuous_score(outputs[0])
+    scores = {"predicted_score": scale.nearest_score(continuous), "continuous_score": continuous}
+    scores["score_low"], scores["score_high"] = scale.interval(continuous, radius)
+    for (name, trait), output in zip(traits.items(), outputs[1:], strict=True):
+        scores[f"predicted_{name}"] = trait.nearest_score(trait.continuous_score(output))
+    return scores
 
 
 class EssayScoringConfig(PreTrainedConfig):
@@ -59,6 +104,7 @@ class EssayScoringConfig(PreTrainedConfig):
         flag_limits: dict[str, list[float | None]] | None = None,
         trained_on: dict[str, Any] | None = None,
         format_version: int = FORMAT_VERSION,
+        traits: list[dict[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -82,30 +128,30 @@ class EssayScoringConfig(PreTrainedConfig):
         self.interval_radius = interval_radius
         self.flag_limits = flag_limits
         self.trained_on = trained_on
+        self.traits = traits
         self.format_version = format_version
         super().__init__(**kwargs)
 
+    @property
+    def scale(self) -> ScoreScale:
+        return ScoreScale(*(getattr(self, field.name) for field in fields(ScoreScale)))
+
+    @property
+    def trait_scales(self) -> dict[str, ScoreScale]:
+        return {trait["name"]: ScoreScale(**trait["scale"]) for trait in self.traits or []}
+
+    @property
+    def score_fields(self) -> tuple[str, ...]:
+        return (*SCORE_FIELDS, *(f"predicted_{name}" for name in self.trait_scales))
+
     def continuous_score(self, output: float, calibrated: bool = True) -> float:
-        """Turn the head's output, where 0 and 1 are the ends of the scale, into an unrounded score."""
-        if not math.isfinite(output):
-            raise FloatingPointError(f"The model's output is {output}: its weights are damaged or training diverged.")
-        if calibrated:
-            output = self.calibration_slope * output + self.calibration_intercept
-        return self.score_min + min(max(output, 0.0), 1.0) * (self.score_max - self.score_min)
+        return self.scale.continuous_score(output, calibrated)
 
     def nearest_score(self, continuous: float) -> float:
-        """The nearest score of the scale. A tie goes up, and a scale of whole numbers gives an int."""
-        steps = math.floor((continuous - self.score_min) / self.score_step + 0.5)
-        score = round(self.score_min + steps * self.score_step, 9)
-        return int(score) if self.score_min % 1 == self.score_step % 1 == 0 else float(score)
+        return self.scale.nearest_score(continuous)
 
     def interval(self, continuous: float) -> tuple[float, float]:
-        """The lowest and highest scores within the radius. The nearest score is always inside."""
-        radius = math.inf if self.interval_radius is None else self.interval_radius
-        # Moved in by half a step, each end rounds to the last score that the radius reaches.
-        reach = max(radius - self.score_step / 2 + 1e-9, 0)
-        low, high = max(continuous - reach, self.score_min), min(continuous + reach, self.score_max)
-        return self.nearest_score(low), self.nearest_score(high)
+        return self.scale.interval(continuous, self.interval_radius)
 
 
 # ---------------------------------------------------------------------------------------------------------------------
@@ -261,7 +307,7 @@ class ConvPooler(TokenPooler):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         windows = states.masked_fill(~mask[..., None], 0).flatten(0, 1)
-        outputs = self.conv(windows.mT).mT.relu().unflatten(0, states.shape[:2])
+        outputs = self.conv(windows.transpose(1, 2)).transpose(1, 2).relu().unflatten(0, states.shape[:2])
         # n tokens give n + 1 outputs that read a real token.
         return _masked_max(outputs, torch.cat([mask[..., :1], mask], -1))
 
@@ -574,10 +620,14 @@ class Screen(nn.Module):
 
 @dataclass
 class EssayScoringOutput(ModelOutput):
-    """`logits` has one uncalibrated value for each essay, where 0 and 1 are the ends of the scale."""
+    """`logits` has one uncalibrated value for each essay, where 0 and 1 are the ends of the scale.
+
+    `trait_logits` has such a value for each essay and trait, if the model has traits.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    trait_logits: Tensor | None = None
 
 
 def _build_encoder(config: Any, depth: int) -> Any:
@@ -614,6 +664,7 @@ class BertForEssayScoring(PreTrainedModel):
         self.count_features = CountFeatures() if config.use_counts else None
         width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
         self.head = HEADS[config.head](width, hidden_size, config.head_dropout)
+        self.trait_head = nn.Linear(width, len(config.traits)) if config.traits else None
         self.screen = Screen(encoder_config.vocab_size)
         self.post_init()
 
@@ -715,11 +766,12 @@ class BertForEssayScoring(PreTrainedModel):
             raise ValueError("Every essay needs a token, and padding must be on the right.")
         states = self.layer_states(input_ids, mask, precision)
         with torch.autocast(self.device.type, enabled=False):
-            logits = self.head(self.head_inputs(self.pooling(states, mask), counts)).squeeze(-1)
+            features = self.head_inputs(self.pooling(states, mask), counts)
+            logits = self.head(features).squeeze(-1)
+            trait_logits = self.trait_head(features) if self.trait_head else None
             loss = None if labels is None else nn.functional.mse_loss(logits, labels.to(logits).view_as(logits))
-        return EssayScoringOutput(loss=loss, logits=logits)
+        return EssayScoringOutput(loss=loss, logits=logits, trait_logits=trait_logits)
 
-    @torch.no_grad()
     def predict(
         self,
         essays: Sequence[EncodedEssay],
@@ -727,13 +779,20 @@ class BertForEssayScoring(PreTrainedModel):
         progress: Callable[[int], object] | None = None,
     ) -> list[float]:
         """The head's output for each essay, without dropout. `progress` is told each time tokens are read."""
-        outputs: dict[int, float] = {}
+        return [row[0] for row in self._outputs(essays, precision, progress)]
+
+    @torch.no_grad()
+    def _outputs(
+        self, essays: Sequence[EncodedEssay], precision: str, progress: Callable[[int], object] | None = None
+    ) -> list[list[float]]:
+        """For each essay, the head's output and then each trait's."""
+        outputs: dict[int, list[float]] = {}
         was_training = self.training
         self.eval()
         try:
             for group in micro_batches(essays, self.device):
-                logits = self(**self.collate([essays[i] for i in group]), precision=precision).logits
-                outputs.update(zip(group, logits.tolist(), strict=True))
+                output = self(**self.collate([essays[i] for i in group]), precision=precision)
+                outputs.update(zip(group, torch.column_stack(output.to_tuple()).tolist(), strict=True))
                 if progress:
                     progress(sum(essays[i].tokens for i in group))
         finally:
@@ -741,7 +800,7 @@ class BertForEssayScoring(PreTrainedModel):
         return [outputs[i] for i in range(len(essays))]
 
     def score(self, texts: Sequence[str], tokenizer: Any, precision: str = "fp32") -> list[dict[str, Any]]:
-        """Return the SCORE_FIELDS of each text. An empty essay gets the flag "empty", and None for the rest."""
+        """Return `config.score_fields` for each text. An empty essay gets the flag "empty", and None for the rest."""
         if isinstance(texts, str):
             raise TypeError("Give a list of essays, not one string.")
         if self.dtype != torch.float32:
@@ -750,14 +809,12 @@ class BertForEssayScoring(PreTrainedModel):
         scores = []
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
-            outputs = iter(self.predict([essay for essay in essays if essay.windows], precision))
+            outputs = iter(self._outputs([essay for essay in essays if essay.windows], precision))
             for essay in essays:
-                values: list[Any] = [None] * 4
+                score: dict[str, Any] = dict.fromkeys(config.score_fields)
                 if essay.windows:
-                    continuous = config.continuous_score(next(outputs))
-                    values = [config.nearest_score(continuous), continuous, *config.interval(continuous)]
-                flags = self.screen.flags(essay, config.flag_limits)
-                scores.append(dict(zip(SCORE_FIELDS, [*values, flags], strict=True)))
+                    score |= named_scores(next(outputs), config.scale, config.interval_radius, config.trait_scales)
+                scores.append(score | {"flags": self.screen.flags(essay, config.flag_limits)})
         return scores
 
 

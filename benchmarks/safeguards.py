@@ -5,12 +5,12 @@ python -m benchmarks.safeguards --prompt all --fold all
 The gamed essays are made from the first fold's test essays.
 """
 
-import sys
 from collections import defaultdict
 from random import Random
 from statistics import fmean
 from typing import Any
 
+from benchmarks.study import command
 from benchmarks.tricks import TRICKS
 from essay_scoring.command_line import Arguments, parse_arguments
 from essay_scoring.corpus import load_corpus
@@ -80,7 +80,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main(sys.argv[1:])
-    except InputError as error:
-        sys.exit(f"error: {error}")
+    command(main)

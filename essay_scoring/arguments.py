@@ -27,6 +27,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "frozen": {**_WHOLE, "pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True},
 }
 BATCH_SIZE = 32  # over all processes
+HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of modeling_aes, which is slow to import
 
 # SGD's rate would collapse a model under Adam, so each optimiser has its own.
 OPTIMIZERS: dict[str, dict[str, Any]] = {
@@ -34,6 +35,8 @@ OPTIMIZERS: dict[str, dict[str, Any]] = {
     "adam": {"learning_rate": 2e-5, "weight_decay": 0.0},
     "adamw": {"learning_rate": 2e-5, "weight_decay": 0.01},
 }
+LORA_LEARNING_RATE = 2e-4  # for Adam and AdamW: adapters start at zero, and barely move at the encoder's rate
+OPTIMIZER_SPELLINGS = {"adamw_torch": "adamw", "adamw_torch_fused": "adamw"}
 
 
 def flag(default: Any, help: str, **metadata: Any) -> Any:
@@ -52,6 +55,10 @@ class ModelArguments:
     use_counts: bool = flag(True, "Give the head surface counts too. Default: the recipe's.")
     calibrate: bool = flag(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
     early_stopping_patience: int = flag(0, "Validations with no gain before training stops; 0 never stops it.")
+    fit_on_validation: bool = flag(False, "Fit a frozen ridge head on the validation essays too.")
+    tune_counts: bool = flag(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
+    ranking_loss: bool = flag(False, "Train with R2BERT's loss, which moves from ranking to regression.")
+    lora_rank: int | None = flag(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
 
 
 @dataclass
@@ -74,6 +81,9 @@ class DataArguments:
     score_step: float | None = flag(None, "The gap between scores. Default: ASAP's, or inferred.")
     rater_columns: list[str] | None = flag(None, "Two or more markers' own scores, for the report.")
     group_columns: list[str] | None = flag(None, "Columns such as gender, whose groups the report compares.")
+    trait_columns: list[str] | None = flag(None, "Columns of trait scores, such as grammar, to predict as well.")
+    trait_files: list[str] | None = flag(None, "Tables of trait scores by essay id, such as those of ASAP++.")
+    trait_range: list[float] | None = flag(None, "Every trait's lowest and highest score. Default: inferred for each.")
 
 
 @dataclass
@@ -81,6 +91,8 @@ class RunArguments:
     predict_file: str | None = flag(None, "Essays to score: a table, or a folder of .txt and .docx files.")
     predictions_file: str | None = flag(None, "Their scores: .csv, .tsv or .xlsx. Default: predictions.csv.")
     summarize: str | None = flag(None, "Print the table of the finished runs under this folder, and stop.")
+    compare: list[str] | None = flag(None, "Compare the runs under two folders, with intervals, and stop.")
+    export_onnx: bool = flag(False, "Write the scorer for ONNX Runtime too.")
     overwrite_output_dir: bool = flag(False, "Replace the run that the folder holds.")
     keep_weights: bool = flag(False, "Save the models of --fold all too.")
     num_threads: int | None = flag(None, "CPU threads for each process. Default: the cores divided among them.")

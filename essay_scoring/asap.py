@@ -26,6 +26,12 @@ SCALES = {
     "8": Scale(0, 60),
 }
 
+# The file has these for each rater, as rater1_trait1 and so on. A trait's score is the sum of the first two raters'.
+TRAITS = {
+    "7": ("content", "organization", "style", "conventions"),
+    "8": ("content", "organization", "voice", "word_choice", "sentence_fluency", "conventions"),
+}
+
 # Test QWK on prompts 1 to 8, then the mean, from Tables 7 and 8 of Boquio and Naval (2024).
 PUBLISHED = {
     "published: lhs-cls": (0.8277, 0.6400, 0.7096, 0.7975, 0.7924, 0.8134, 0.8107, 0.7591, 0.7688),

@@ -2,22 +2,20 @@
 
 import torch
 
-from essay_scoring.calibration import fit_line
+from essay_scoring.calibration import calibrated
 from essay_scoring.ridge import fit_ridge
 from essay_scoring.splits import Split
-from modeling_aes import EssayScoringConfig, Standardizer
+from modeling_aes import ScoreScale, Standardizer
 
 
-def length_baseline(split: Split, part: str) -> tuple[EssayScoringConfig, list[float]]:
-    """Fit and calibrate on the training essays. Return the outputs for `part`, and the config that scores them."""
+def length_baseline(split: Split, part: str) -> tuple[ScoreScale, list[float]]:
+    """Fit and calibrate on the training essays. Return the outputs for `part`, and the scale that scores them."""
     seen, unseen = (_features(split.parts[name]["text"][:]) for name in ("train", part))
-    standardizer, scale = Standardizer(seen.shape[1]), split.scale
+    standardizer = Standardizer(seen.shape[1])
     standardizer.fit(seen)
-    labels = scale.to_unit(split.parts["train"]["score"][:])
+    labels = split.scale.to_unit(split.parts["train"]["score"][:])
     fit = fit_ridge(standardizer(seen), labels)
-    config = EssayScoringConfig(score_min=scale.low, score_max=scale.high, score_step=scale.step)
-    config.calibration_slope, config.calibration_intercept = fit_line(fit.leave_one_out, labels) or (1.0, 0.0)
-    return config, fit.predict(standardizer(unseen))
+    return calibrated(split.scale, fit.leave_one_out, labels), fit.predict(standardizer(unseen))
 
 
 def _features(texts: list[str]) -> torch.Tensor:

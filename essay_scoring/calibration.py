@@ -7,7 +7,8 @@ import numpy as np
 
 from essay_scoring.errors import InputError
 from essay_scoring.metrics import pearson
-from modeling_aes import EssayScoringConfig
+from essay_scoring.scale import Scale
+from modeling_aes import EssayScoringConfig, ScoreScale
 
 COVERAGE = 0.9
 
@@ -23,6 +24,11 @@ def fit_line(outputs: Sequence[float], labels: Sequence[float]) -> tuple[float, 
     return slope, float(np.mean(labels) - slope * np.mean(outputs))
 
 
+def calibrated(scale: Scale, held_out_outputs: Sequence[float], labels: Sequence[float]) -> ScoreScale:
+    """The scale with the line that fits these outputs, or with none if no line does."""
+    return ScoreScale(scale.low, scale.high, scale.step, *fit_line(held_out_outputs, labels) or ())
+
+
 def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], labels: Sequence[float]) -> None:
     line = fit_line(held_out_outputs, labels)
     if line is None:
@@ -35,6 +41,6 @@ def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], lab
 
 def fit_interval(config: EssayScoringConfig, held_out_outputs: Sequence[float], scores: Sequence[float]) -> None:
     """Split conformal prediction. With too few essays for the coverage, the interval is the whole scale."""
-    errors = np.sort(np.abs(np.subtract(list(map(config.continuous_score, held_out_outputs)), scores)))
+    errors = np.sort(np.abs(np.subtract(list(map(config.scale.continuous_score, held_out_outputs)), scores)))
     rank = math.ceil(round(COVERAGE * (len(errors) + 1), 9))
     config.interval_radius = float(errors[rank - 1]) if rank <= len(errors) else None

@@ -54,10 +54,10 @@ gets a flag and no score.
 
 ## Figures
 
-The validation essays may have chosen the epoch and the calibration. The test essays decided nothing.
+The validation essays may have chosen the epoch and the calibration, or joined the fit. The test essays decided nothing.
 
 {figures}
-
+{traits}
 ## Settings
 
 | Setting | Value |
@@ -117,6 +117,17 @@ def _figures_table(results: dict[str, Any]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def _traits_table(config: EssayScoringConfig, results: dict[str, Any]) -> str:
+    if not config.traits:
+        return ""
+    rows = [["Trait", "Scale", "Validation QWK", "Test QWK"], ["---"] * 4]
+    for name, scale in config.trait_scales.items():
+        known = results.get("traits", {}).get(name, {})
+        qwks = [f"{known[key]:.4f}" if key in known else "-" for key in ("eval_qwk", "test_qwk")]
+        rows.append([f"`predicted_{name}`", str(Scale(scale.score_min, scale.score_max, scale.score_step)), *qwks])
+    return "\nIt also scores these traits.\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
 def model_card(config: EssayScoringConfig, results: dict[str, Any]) -> str:
     data, split = results["data"], results["split"]
     data_name = DATA_NAMES.get(data["kind"], " ".join(data["name"].split()))
@@ -137,6 +148,7 @@ def model_card(config: EssayScoringConfig, results: dict[str, Any]) -> str:
         method=split["method"],
         sizes=", ".join(f"{count} {name} essays" for name, count in split["essays"].items()),
         figures=_figures_table(results),
+        traits=_traits_table(config, results),
         settings="\n".join(f"| `{name}` | {as_text(value)} |" for name, value in settings.items()),
         reading=reading,
     )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 # How spreadsheets, R and pandas write a missing number.
@@ -23,6 +24,11 @@ def parse_number(cell: str) -> float | None:
 def identifier(cell: str) -> str:
     """An id or a prompt, without the ".0" that spreadsheets add to whole numbers."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", cell.strip())
+
+
+def repeats(ids: Iterable[str]) -> list[str]:
+    """The ids that occur more than once. A blank is no id."""
+    return [key for key, count in Counter(ids).items() if key and count > 1]
 
 
 def folded(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,14 @@ from datasets import Dataset
 
 from essay_scoring import asap
 from essay_scoring.arguments import DataArguments
-from essay_scoring.cells import folded, identifier, is_missing, parse_number, spelt_as_in
+from essay_scoring.cells import folded, identifier, is_missing, parse_number, repeats, spelt_as_in
 from essay_scoring.columns import find_column, listed_columns, require_column
 from essay_scoring.errors import InputError, some
 from essay_scoring.formats import read_table
 from essay_scoring.formats.hub_dataset import read_dataset
 from essay_scoring.scale import Scale, infer_scale
 from essay_scoring.tables import Table
+from essay_scoring.trait_scores import add_traits
 from modeling_aes import MAX_ESSAY_CHARACTERS
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ MAX_GROUPS = 100
 
 @dataclass
 class Corpus:
-    """`essays` has the columns id, prompt, text, score, raters, groups, where (file and line) and part.
+    """`essays` has the columns id, prompt, text, score, raters, groups, traits, where (file and line) and part.
 
     `part` is "data" if the essays are to be divided into folds, and otherwise train, validation or test.
     """
@@ -38,6 +38,7 @@ class Corpus:
     kind: str  # "asap" (Kaggle's file), "asap-modified" (its layout, other bytes), "sample" or "other"
     checksums: dict[str, str]
     group_names: list[str]
+    trait_names: list[str]
     unscored_rows: int
     repeated_ids: int
 
@@ -53,7 +54,11 @@ def load_corpus(args: DataArguments) -> Corpus:
     parts = _read_parts(args)
     tables = [(part, table) for part, listed in parts.items() for table in listed]
     first = tables[0][1]
-    rows = [{**row, "part": part} for part, table in tables for row in _scored_rows(table, args)]
+    rows = [
+        {**row, "part": part, "table": number}
+        for number, (part, table) in enumerate(tables)
+        for row in _scored_rows(table, args)
+    ]
     spellings: dict[str, str] = {}
     for row in rows:
         row["prompt"] = spellings.setdefault(folded(row["prompt"]), row["prompt"])
@@ -62,16 +67,17 @@ def load_corpus(args: DataArguments) -> Corpus:
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
         _check_modified_asap(first, rows)
-    keys = Counter(row["id"] for row in rows if row["has_id"])
-    if repeated := [key for key, count in keys.items() if count > 1]:
+    trait_names = add_traits(rows, [table for _, table in tables], args, is_asap=kind.startswith("asap"))
+    if repeated := repeats(row["id"] for row in rows if row["has_id"]):
         logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}. Every row is kept.")
     logger.info(f"Read {len(rows):,} scored essays.")
     return Corpus(
-        essays=Dataset.from_list(rows).remove_columns("has_id"),
+        essays=Dataset.from_list(rows).remove_columns(["has_id", "table", "row"]),
         name=Path(args.dataset_name or first.name).stem if kind == "other" else kind,
         kind=kind,
         checksums={part: "+".join(table.sha256 for table in listed) for part, listed in parts.items()},
         group_names=[first.columns[i] for i in listed_columns(first, "group_columns", args.group_columns or [])],
+        trait_names=trait_names,
         unscored_rows=sum(len(table.rows) for _, table in tables) - len(rows),
         repeated_ids=len(repeated),
     )
@@ -144,7 +150,7 @@ def _scored_rows(table: Table, args: DataArguments) -> list[dict[str, Any]]:
     if len(raters) == 1:
         raise InputError("--rater_columns needs two columns or more, each with one marker's scores.")
     for column in groups:
-        if (count := len(set(map(identifier, table.column(column))))) > MAX_GROUPS:
+        if (count := len({folded(identifier(cell)) for cell in table.column(column)})) > MAX_GROUPS:
             name = table.columns[column]
             raise InputError(f"{table.name}: {name!r} has {count} values, and --group_columns takes {MAX_GROUPS}.")
     rows, unscored = [], []
@@ -161,10 +167,11 @@ def _scored_rows(table: Table, args: DataArguments) -> list[dict[str, Any]]:
                 "has_id": has_id,
                 "prompt": "" if prompt is None else identifier(cells[prompt]),
                 "text": texts[row],
-                "score": _score(table, row, score),
-                "raters": [math.nan if is_missing(cells[i]) else _score(table, row, i) for i in raters],
+                "score": table.score(row, score),
+                "raters": [math.nan if is_missing(cells[i]) else table.score(row, i) for i in raters],
                 "groups": [identifier(cells[i]) for i in groups],
                 "where": table.where(row),
+                "row": row,
             }
         )
     if not rows:
@@ -172,13 +179,6 @@ def _scored_rows(table: Table, args: DataArguments) -> list[dict[str, Any]]:
     if unscored:
         logger.warning(f"{table.name}: leaving out {len(unscored)} rows with no score, on {table.listing(unscored)}.")
     return rows
-
-
-def _score(table: Table, row: int, column: int) -> float:
-    cell = table.rows[row][column]
-    if (value := parse_number(cell)) is None:
-        raise InputError(f"{table.where(row)}: the score {cell[:40]!r} is not a number, in {table.columns[column]!r}.")
-    return value
 
 
 def choose_prompts(corpus: Corpus, args: DataArguments) -> list[str]:

@@ -1,38 +1,35 @@
 """From a model's outputs to scores and figures."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from essay_scoring.calibration import fit_line
+from essay_scoring.calibration import calibrated
 from essay_scoring.examples import Examples
 from essay_scoring.metrics import agreement
 from essay_scoring.scale import TOLERANCE, Scale
-from modeling_aes import BertForEssayScoring, EssayScoringConfig
+from modeling_aes import BertForEssayScoring, EssayScoringConfig, ScoreScale
 
 
-def to_scores(
-    config: EssayScoringConfig, outputs: Sequence[float], calibrated: bool = True
-) -> tuple[list[float], list[float]]:
+def to_scores(scale: ScoreScale, outputs: Sequence[float], calibrated: bool = True) -> tuple[list[float], list[float]]:
     """The predicted scores and the continuous scores."""
-    continuous = [config.continuous_score(output, calibrated) for output in outputs]
-    return list(map(config.nearest_score, continuous)), continuous
+    continuous = [scale.continuous_score(output, calibrated) for output in outputs]
+    return list(map(scale.nearest_score, continuous)), continuous
 
 
-def figures(config: EssayScoringConfig, outputs: Sequence[float], examples: Examples, scale: Scale) -> dict[str, float]:
-    uncalibrated = agreement(examples.scores, *to_scores(config, outputs, calibrated=False), scale)
+def figures(scale: ScoreScale, outputs: Sequence[float], examples: Examples, marking: Scale) -> dict[str, float]:
+    uncalibrated = agreement(examples.scores, *to_scores(scale, outputs, calibrated=False), marking)
     return {
-        **agreement(examples.scores, *to_scores(config, outputs), scale),
+        **agreement(examples.scores, *to_scores(scale, outputs), marking),
         "qwk_uncalibrated": uncalibrated["qwk"],
         "loss": float(np.mean(np.square(np.subtract(outputs, examples.labels)))),
     }
 
 
 def interval_figures(config: EssayScoringConfig, outputs: Sequence[float], examples: Examples) -> dict[str, float]:
-    low, high = np.transpose(list(map(config.interval, to_scores(config, outputs)[1])))
+    low, high = np.transpose(list(map(config.interval, to_scores(config.scale, outputs)[1])))
     covered = (low - TOLERANCE <= examples.scores) & (examples.scores <= high + TOLERANCE)
     return {"interval_coverage": float(covered.mean()), "interval_width": float(np.mean(high - low))}
 
@@ -49,7 +46,6 @@ def candidate_figures(
     config: EssayScoringConfig, validation: Examples, calibrate: bool, outputs: Sequence[float]
 ) -> dict[str, float]:
     """Validation figures of a model in training, calibrated as it would be if it were the one saved."""
-    if calibrate:
-        config = copy.copy(config)
-        config.calibration_slope, config.calibration_intercept = fit_line(outputs, validation.labels) or (1.0, 0.0)
-    return figures(config, outputs, validation, Scale(config.score_min, config.score_max, config.score_step))
+    marking = Scale(config.score_min, config.score_max, config.score_step)
+    scale = calibrated(marking, outputs, validation.labels) if calibrate else config.scale
+    return figures(scale, outputs, validation, marking)

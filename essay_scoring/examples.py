@@ -22,6 +22,12 @@ class Examples:
     essays: list[EncodedEssay]
     scores: list[float]
     labels: list[float]  # the scores, scaled to [0, 1]
+    traits: list[list[float]] = field(default_factory=list)  # each essay's score on each of the corpus's traits
+
+    def __add__(self, other: "Examples") -> "Examples":
+        return Examples(
+            *(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     def __len__(self) -> int:
         return len(self.essays)
@@ -51,7 +57,7 @@ def encode_part(
     for essay, where in zip(essays, part["where"][:], strict=True):
         if not essay.windows:
             raise InputError(f"{where}: the essay is empty once it is cleaned and tokenised. Remove the row.")
-    examples = Examples(essays, scores, Scale(config.score_min, config.score_max).to_unit(scores))
+    examples = Examples(essays, scores, Scale(config.score_min, config.score_max).to_unit(scores), part["traits"][:])
     if examples.truncated:
         logger.warning(f"{examples.truncated} of {len(essays)} {name} essays are cut to {config.window_size} tokens.")
     return examples

@@ -12,8 +12,8 @@ from essay_scoring.errors import InputError
 from essay_scoring.examples import Examples
 from essay_scoring.feature_cache import FeatureCache
 from essay_scoring.progress import Progress
-from essay_scoring.ridge import RidgeFit, fit_ridge
-from modeling_aes import BertForEssayScoring, EncodedEssay, RidgeHead, micro_batches
+from essay_scoring.ridge import RidgeFit, best_addition, fit_ridge
+from modeling_aes import BertForEssayScoring, CountFeatures, EncodedEssay, RidgeHead, micro_batches
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,9 @@ HEAD_LEARNING_RATE = 1e-3
 HEAD_BATCH_SIZE = 32
 HEAD_MAX_EPOCHS = 200
 HEAD_PATIENCE = 10
+
+# What --tune_counts tries: the reach of the counts' kernel, and its weight beside the encoder's features.
+COUNT_KERNELS = ((1, 1), (1, 0.25), (2, 0.5), (2, 2), (4, 2), (4, 8))
 
 
 def counts_of(essays: Sequence[EncodedEssay], device: torch.device) -> Tensor:
@@ -38,9 +41,9 @@ def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
 class FrozenEncoder:
     """A model whose encoder and pooling do not change, so that each essay is read once."""
 
-    def __init__(self, model: BertForEssayScoring, precision: str) -> None:
+    def __init__(self, model: BertForEssayScoring, precision: str, cached: bool = True) -> None:
         self.model, self.precision = model.eval(), precision
-        self.cache = FeatureCache(model, precision) if all(model.pooling.statistics) else None
+        self.cache = FeatureCache(model, precision) if cached and all(model.pooling.statistics) else None
 
     @torch.no_grad()
     def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
@@ -62,27 +65,47 @@ class FrozenEncoder:
         return torch.stack([vectors[i] for i in range(len(essays))])
 
     @torch.no_grad()
-    def _head_inputs(self, essays: Sequence[EncodedEssay]) -> Tensor:
+    def head_inputs(self, essays: Sequence[EncodedEssay]) -> Tensor:
         return self.model.head_inputs(self.pooled(essays), counts_of(essays, self.model.device))
 
     @torch.no_grad()
     def outputs(self, essays: Sequence[EncodedEssay]) -> list[float]:
-        return self.model.head(self._head_inputs(essays)).squeeze(-1).tolist()
+        return self.model.head(self.head_inputs(essays)).squeeze(-1).tolist()
 
-    def fit_head(self, train: Examples, validation: Examples) -> RidgeFit | None:
+    def fit_head(self, train: Examples, validation: Examples, tune_counts: bool = False) -> RidgeFit | None:
         """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
         model = self.model
-        pooled = self.pooled(train.essays)
+        pooled, counts = self.pooled(train.essays), counts_of(train.essays, model.device)
         model.standardizer.fit(pooled)
-        features = model.head_inputs(pooled, counts_of(train.essays, model.device))
+        features = model.head_inputs(pooled, counts)
         del pooled  # it is as large as the features
         if not isinstance(model.head, RidgeHead):
-            descend(model.head, features, train.labels, self._head_inputs(validation.essays), validation.labels)
+            descend(model.head, features, train.labels, self.head_inputs(validation.essays), validation.labels)
             return None
-        fit = fit_ridge(features, train.labels)
+        if tune_counts and model.count_features:
+            fit = fit_with_tuned_counts(features, model.count_features, counts, train.labels)
+        else:
+            fit = fit_ridge(features, train.labels)
         model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
         logger.info(f"Fitted the ridge head on {features.shape[1]:,} features, with penalty {fit.penalty:.3g}.")
         return fit
+
+
+def fit_with_tuned_counts(features: Tensor, mapping: CountFeatures, counts: Tensor, labels: list[float]) -> RidgeFit:
+    """Choose the counts' kernel by leave-one-out, and leave it in `mapping`, whose output ends `features`."""
+
+    def block(reach: float, weight: float) -> Tensor:
+        mapping.reset_parameters()
+        mapping.frequencies /= reach
+        return mapping(counts) * weight**0.5
+
+    encoded = features[:, : -mapping.width]
+    reach, weight = COUNT_KERNELS[best_addition(encoded, (block(*kernel) for kernel in COUNT_KERNELS), labels)]
+    logger.info(f"The counts' kernel has reach {reach} and weight {weight}.")
+    features[:, -mapping.width :] = block(reach, weight)
+    fit = fit_ridge(features, labels)
+    fit.weights[-mapping.width :] *= weight**0.5  # the head reads the counts' features unweighted
+    return fit
 
 
 def descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:

@@ -107,6 +107,7 @@ def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
     with no_init_weights():  # drawing the encoder's weights, only to replace them, would take seconds
         model = BertForEssayScoring(config)
     if saved and all(getattr(saved, name) == getattr(config, name) for name in ARCHITECTURE):
+        scorer.trait_head = None  # traits are fitted afresh, after the rest
         model.load_state_dict(scorer.state_dict())
     else:
         weights = encoder.state_dict()

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,14 @@ from typing import Any
 from accelerate.utils import gather_object
 
 from essay_scoring import asap
-from essay_scoring.cells import identifier
+from essay_scoring.cells import identifier, repeats
 from essay_scoring.columns import find_column, named_columns, require_column
 from essay_scoring.command_line import Arguments
 from essay_scoring.corpus import POOLED, essay_texts
 from essay_scoring.errors import InputError, some
 from essay_scoring.formats import WRITABLE, read_table, split_sheet, write_table
 from essay_scoring.formats.workbook import check_fits_workbook
-from essay_scoring.models import load_scorer, load_tokenizer
+from essay_scoring.models import load_scorer, load_tokenizer, saved_scorer_config
 from essay_scoring.progress import Progress
 from essay_scoring.routing import route
 from essay_scoring.run_folder import IDENTITY, PART_PREDICTIONS, PREDICTIONS, RUNS, model_identity, slug
@@ -41,8 +42,7 @@ class NewEssays:
 def read_new_essays(args: Arguments, prompts: list[str]) -> NewEssays:
     """Read `--predict_file` for scorers of these prompts, and check that the scores have somewhere to go."""
     table, data = read_table(str(args.run.predict_file)), args.data
-    if clashes := [name for name in SCORE_FIELDS if name in table.columns]:
-        raise InputError(f"{table.name} already has the column {clashes[0]}. Rename or remove it.")
+    _check_no_clash(table, SCORE_FIELDS)
     if args.run.predictions_file:
         _check_destination(Path(args.run.predictions_file), args)
         if args.run.predictions_file.lower().endswith(".xlsx"):
@@ -50,15 +50,19 @@ def read_new_essays(args: Arguments, prompts: list[str]) -> NewEssays:
 
     def named(name: str | None) -> str | None:
         # In a run that trains, the column flags describe the training data, and this file may differ.
-        return name if name and (args.only_scores or named_columns(table, name)) else None
+        return name if name and (args.only_uses_scorer or named_columns(table, name)) else None
 
     texts = essay_texts(table, require_column(table, "text", named(data.text_column)))
-    if (key := find_column(table, "id", named(data.id_column))) is not None:
-        counts = Counter(map(identifier, table.column(key)))
-        if repeated := [name for name, count in counts.items() if name and count > 1]:
-            logger.warning(f"{table.name}: {len(repeated)} ids occur more than once: {some(repeated)}.")
+    key = find_column(table, "id", named(data.id_column))
+    if key is not None and (repeated := repeats(map(identifier, table.column(key)))):
+        logger.warning(f"{table.name}: {len(repeated)} ids occur more than once: {some(repeated)}.")
     column = None if prompts == [POOLED] else find_column(table, "prompt", named(data.prompt_column))
     return NewEssays(table, texts, route(table, column, prompts, data.prompt not in (None, "all")))
+
+
+def _check_no_clash(table: Table, fields: Sequence[str]) -> None:
+    if clashes := [name for name in fields if name in table.columns]:
+        raise InputError(f"{table.name} already has the column {clashes[0]}. Rename or remove it.")
 
 
 def _check_destination(path: Path, args: Arguments) -> None:
@@ -75,7 +79,7 @@ def _check_destination(path: Path, args: Arguments) -> None:
         raise InputError(f"{path.name} is the name of a run's own file. Choose another --predictions_file.")
     in_saved_model = (path.parent / IDENTITY).exists() and (path.parent / "config.json").exists()
     in_source = path.resolve().is_relative_to(Path(args.model.model_name_or_path).resolve())
-    if in_source or (args.only_scores and in_saved_model):
+    if in_source or (args.only_uses_scorer and in_saved_model):
         raise InputError(f"{path} is in a model's folder, which may be shared or uploaded. Put the scores elsewhere.")
 
 
@@ -88,6 +92,9 @@ def score_new_essays(args: Arguments, essays: NewEssays, sources: dict[str, str]
         folder = Path(args.given.get("output_dir") or RUNS / f"scores-{slug(Path(table.name).stem)}-{settings[:8]}")
     destination = Path(args.run.predictions_file or folder / PREDICTIONS)
     _check_destination(destination, args)
+    configs = filter(None, map(saved_scorer_config, sources.values()))
+    fields = list(dict.fromkeys(name for config in configs for name in config.score_fields))
+    _check_no_clash(table, fields)
 
     routed = [row for rows in essays.rows_by_prompt.values() for row in rows]
     progress = Progress("Scoring", sum(len(essays.texts[row]) for row in routed) / args.training.world_size)
@@ -102,13 +109,13 @@ def score_new_essays(args: Arguments, essays: NewEssays, sources: dict[str, str]
     if flagged := [score["flags"] for score in scores.values() if score["flags"]]:
         counts = Counter(name for flags in flagged for name in flags).most_common()
         logger.warning(f"A person should read {len(flagged):,} flagged essays: {some(f'{n} {x}' for x, n in counts)}.")
-    output = [[*cells, *_added_cells(scores.get(row, UNROUTED))] for row, cells in enumerate(table.rows)]
-    on_main_process(lambda: write_table(destination, [*table.columns, *SCORE_FIELDS], output))
+    output = [[*cells, *_added_cells(scores.get(row, UNROUTED), fields)] for row, cells in enumerate(table.rows)]
+    on_main_process(lambda: write_table(destination, [*table.columns, *fields], output))
     logger.info(f"Wrote {len(output):,} rows, with {len(scores) - len(empty):,} scores, to {destination}")
 
 
-def _added_cells(score: dict[str, Any]) -> list[object]:
-    return [";".join(score[name]) if name == "flags" else score.get(name) for name in SCORE_FIELDS]
+def _added_cells(score: dict[str, Any], fields: list[str]) -> list[object]:
+    return [";".join(score[name]) if name == "flags" else score.get(name) for name in fields]
 
 
 def _score_rows(

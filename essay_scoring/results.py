@@ -16,10 +16,11 @@ from essay_scoring.corpus import Corpus
 from essay_scoring.evaluation import figures, flag_figures, interval_figures, to_scores
 from essay_scoring.examples import Examples
 from essay_scoring.files import write_atomically
-from essay_scoring.formats import write_table
 from essay_scoring.models import save_scorer
+from essay_scoring.part_predictions import write_predictions
 from essay_scoring.run_folder import PART_PREDICTIONS, RunFolder
 from essay_scoring.splits import Split
+from essay_scoring.traits import TraitRun
 from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
@@ -31,13 +32,17 @@ WEAK_QWK = 0.4
 
 
 def measure(
-    model: BertForEssayScoring, split: Split, examples: dict[str, Examples], outputs: dict[str, list[float]]
+    model: BertForEssayScoring,
+    split: Split,
+    examples: dict[str, Examples],
+    outputs: dict[str, list[float]],
+    traits: TraitRun,
 ) -> dict[str, Any]:
     """The figures of each part that was scored, and warnings about the model."""
     config = model.config
     results: dict[str, Any] = {"scale": dataclasses.asdict(split.scale), "interval_radius": config.interval_radius}
     for part, values in outputs.items():
-        part_figures: dict[str, Any] = figures(config, values, examples[part], split.marking_scale)
+        part_figures: dict[str, Any] = figures(config.scale, values, examples[part], split.marking_scale)
         baseline = figures(*length_baseline(split, part), examples[part], split.marking_scale)
         part_figures["qwk_length_only"] = baseline["qwk"]
         if part == "test":  # the validation essays help to set the interval and the flags' limits
@@ -46,7 +51,7 @@ def measure(
         logger.info(f"{part.capitalize()}: " + ", ".join(f"{name} {part_figures[name]:.4f}" for name in LOGGED))
 
     unfit = None
-    scores = set(to_scores(config, outputs.get("validation", []))[0])
+    scores = set(to_scores(config.scale, outputs.get("validation", []))[0])
     if collapsed := len(scores) == 1:
         unfit = (
             f"The model collapsed: it gives every validation essay the score {scores.pop():g}. Do not use it. "
@@ -56,7 +61,9 @@ def measure(
         unfit = f"The model is weak: its validation QWK is {results['eval_qwk']:.2f}. Do not mark with it."
     if unfit:
         logger.warning(unfit)
-    warnings = [unfit] * bool(unfit) + split.warnings()
+    warnings = [unfit] * bool(unfit) + split.warnings() + traits.warnings
+    if trait_figures := traits.figures(PREFIXES):
+        results["traits"] = trait_figures
     truncated = {name: part.truncated for name, part in examples.items()}
     results["repeated_texts"] = split.repeated_texts
     return {**results, "collapsed": collapsed, "unfit": unfit, "truncated": truncated, "warnings": warnings}
@@ -101,15 +108,13 @@ def save_run(
     tokenizer: Any,
     split: Split,
     outputs: dict[str, list[float]],
+    traits: TraitRun,
     results: dict[str, Any],
 ) -> None:
     folder.clear()
     for name, values in outputs.items():
-        part = split.parts[name]
-        human = [int(score) if score.is_integer() else score for score in part["score"][:]]
-        rows = zip(part["id"][:], part["prompt"][:], human, *to_scores(model.config, values), strict=True)
-        columns = ("id", "prompt", "human_score", "predicted_score", "continuous_score")
-        write_table(folder.path / PART_PREDICTIONS[name], columns, rows)
+        scores = to_scores(model.config.scale, values)
+        write_predictions(folder.path / PART_PREDICTIONS[name], split.parts[name], *scores, traits.columns(name))
     if folder.keeps_weights:
         model.config.trained_on = {**(model.config.trained_on or {}), "unfit": results["unfit"]}
         save_scorer(model, tokenizer, folder.path)

@@ -3,7 +3,7 @@
 It gives the answers of scikit-learn's RidgeCV, which needs too much memory for many essays with wide features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,17 +32,29 @@ def fit_ridge(features: Tensor, labels: Sequence[float]) -> RidgeFit:
     return fit_ridges(features, [labels])[0]
 
 
-def fit_ridges(features: Tensor, label_sets: Sequence[Sequence[float]]) -> list[RidgeFit]:
+def fit_ridges(features: Tensor, label_sets: Sequence[Sequence[float] | np.ndarray]) -> list[RidgeFit]:
     """A fit for each set of labels, in which NaN is a missing label. Sets with the same gaps share their work."""
     features, labels = features.cpu(), torch.tensor(np.array(label_sets), dtype=torch.float64)
     known, fits = ~labels.isnan(), {}
     for rows in known.unique(dim=0):
         kept = features if rows.all() else features[rows]
-        spectrum = _Spectrum(kept) if min(kept.shape) <= LARGEST_SPECTRUM else None
+        spectrum = _Spectrum.of(kept) if min(kept.shape) <= LARGEST_SPECTRUM else None
         for index in (known == rows).all(1).nonzero()[:, 0].tolist():
             targets = labels[index, rows]
-            fits[index] = spectrum.fit(targets) if spectrum else _fit_large(kept, targets)
+            if spectrum:
+                penalty, residuals, errors = spectrum.best(targets)
+                fits[index] = _fit_from_dual(kept, targets, residuals / penalty, penalty, targets - errors)
+            else:
+                fits[index] = _fit_large(kept, targets)
     return [fits[index] for index in range(len(labels))]
+
+
+def best_addition(features: Tensor, additions: Iterable[Tensor], labels: Sequence[float]) -> int:
+    """Which of these blocks of further features gives the least leave-one-out error."""
+    sample = _even_sample(len(labels))
+    shared, targets = _centred_gram(features.cpu()[sample]), torch.tensor(labels, dtype=torch.float64)[sample]
+    spectra = (_Spectrum.of_gram(shared + _centred_gram(block.cpu()[sample])) for block in additions)
+    return int(np.argmin([float(spectrum.best(targets)[2].square().mean()) for spectrum in spectra]))
 
 
 def _gram(features: Tensor) -> Tensor:
@@ -65,35 +77,50 @@ def _fit_from_dual(features: Tensor, labels: Tensor, dual: Tensor, penalty: floa
     return RidgeFit(weights.numpy(), float(intercept), penalty, held_out.tolist())
 
 
+def _centred_gram(features: Tensor) -> Tensor:
+    upper = _gram(features - features.mean(0))
+    gram = upper.triu() + upper.triu(1).T
+    return gram - gram.mean(0) - gram.mean(1, True) + gram.mean()  # what rounding left of the means
+
+
+@dataclass
 class _Spectrum:
-    """The essays' coordinates on the principal axes of the features, and the sum of squares along each axis."""
+    """The sum of squares along each principal axis of the features, and the essays' coordinates on those axes."""
 
-    def __init__(self, features: Tensor) -> None:
-        self.features = features
+    squares: Tensor
+    coordinates: Tensor
+
+    @classmethod
+    def of_gram(cls, gram: Tensor) -> "_Spectrum":
+        squares, vectors = torch.linalg.eigh(gram)
+        return cls(squares.clamp_(min=0), vectors * squares.sqrt())
+
+    @classmethod
+    def of(cls, features: Tensor) -> "_Spectrum":
         if len(features) <= features.shape[1]:
-            upper = _gram(features - features.mean(0))
-            gram = upper.triu() + upper.triu(1).T
-            self.squares, vectors = torch.linalg.eigh(gram - gram.mean(0) - gram.mean(1, True) + gram.mean())
-            self.coordinates = vectors * self.squares.clamp_(min=0).sqrt()
-        else:
-            centred = features.double() - features.double().mean(0)
-            self.squares, axes = torch.linalg.eigh(centred.T @ centred)
-            self.coordinates = centred @ axes
+            return cls.of_gram(_centred_gram(features))
+        centred = features.double() - features.double().mean(0)
+        squares, axes = torch.linalg.eigh(centred.T @ centred)
+        return cls(squares, centred @ axes)
 
-    def fit(self, labels: Tensor) -> RidgeFit:
+    def best(self, labels: Tensor) -> tuple[float, Tensor, Tensor]:
+        """The best penalty, with its residuals and its leave-one-out errors."""
         centred = labels - labels.mean()
         shrinking = 1 / (self.squares[:, None] + torch.from_numpy(PENALTIES))  # (axes, penalties)
         residuals = centred[:, None] - self.coordinates @ (shrinking * (centred @ self.coordinates)[:, None])
         errors = residuals / (1 - 1 / len(labels) - self.coordinates.square() @ shrinking)
         best = int(errors.square().mean(0).argmin())
-        penalty = float(PENALTIES[best])
-        return _fit_from_dual(self.features, labels, residuals[:, best] / penalty, penalty, labels - errors[:, best])
+        return float(PENALTIES[best]), residuals[:, best], errors[:, best]
+
+
+def _even_sample(count: int) -> Tensor:
+    return torch.linspace(0, count - 1, min(count, LARGEST_SPECTRUM), dtype=torch.float64).round().long()
 
 
 def _fit_large(features: Tensor, labels: Tensor) -> RidgeFit:
     """Choose the penalty on an even sample of the essays, then solve for all of them inside one matrix."""
-    sample = torch.linspace(0, len(labels) - 1, LARGEST_SPECTRUM).long()
-    penalty = _Spectrum(features[sample]).fit(labels[sample]).penalty
+    sample = _even_sample(len(labels))
+    penalty = _Spectrum.of(features[sample]).best(labels[sample])[0]
     gram = _gram(features)
     gram.diagonal().add_(penalty)
     factor, failed = lapack.dpotrf(gram.numpy().T, lower=True, overwrite_a=True)

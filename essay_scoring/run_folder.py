@@ -17,6 +17,7 @@ from essay_scoring.corpus import Corpus
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import write_json
 from essay_scoring.hub import MODEL_FILES
+from essay_scoring.onnx_export import ONNX_FILES
 from essay_scoring.runtime import on_main_process, resolve_precision
 from essay_scoring.splits import Split, digest, folds_checksum
 
@@ -24,7 +25,8 @@ FORMAT_VERSION = 1  # of run.json and all_results.json
 RUNS = Path("runs")
 IDENTITY, RESULTS, LOCK, CHECKPOINTS = "run.json", "all_results.json", ".lock", "checkpoints"
 PART_PREDICTIONS = {"validation": "validation_predictions.csv", "test": "test_predictions.csv"}
-PREDICTIONS, REPORT = "predictions.csv", "report.html"
+PREDICTIONS, REPORT, ONNX = "predictions.csv", "report.html", "onnx"
+OPTIONS = ("fit_on_validation", "tune_counts", "ranking_loss")
 
 
 def slug(text: str) -> str:
@@ -61,7 +63,9 @@ def experiment_settings(args: Arguments, corpus: Corpus) -> dict[str, Any]:
     """All that decides a run's results, but for its prompt and fold."""
     source = {"model_name_or_path": model_identity(args.model.model_name_or_path)}
     model = {**dataclasses.asdict(args.model), **source} if args.training.do_train else source
-    reading = ("text_column", "score_column", "id_column", "prompt_column", "score_range", "score_step")
+    # An option that is off is left out, so that adding one renames no run.
+    model = {name: value for name, value in model.items() if value or name not in OPTIONS}
+    reading = ("text_column", "score_column", "id_column", "prompt_column", "score_range", "score_step", "trait_range")
     # The batch size stands for these two, so a run may resume on another number of processes.
     shaping = {k: v for k, v in args.shaping.items() if not k.endswith(("_batch_size", "_accumulation_steps"))}
     settings = {
@@ -71,6 +75,7 @@ def experiment_settings(args: Arguments, corpus: Corpus) -> dict[str, Any]:
         "precision": resolve_precision(args.run.precision or "auto", args.training.device),
         **{name: getattr(args.data, name) for name in reading},
         "data_sha256": corpus.checksums,
+        "traits_sha256": digest([corpus.trait_names, corpus.essays["traits"][:]]) if corpus.trait_names else None,
         "folds_sha256": folds_checksum(corpus, args.data),
     }
     return json.loads(json.dumps({name: value for name, value in settings.items() if value is not None}))
@@ -161,6 +166,8 @@ class RunFolder:
         if self.overwrite:
             for name in (RESULTS, *PART_PREDICTIONS.values(), PREDICTIONS, REPORT, *MODEL_FILES):
                 (self.path / name).unlink(missing_ok=True)
+            for name in ONNX_FILES:
+                (self.path / ONNX / name).unlink(missing_ok=True)
         self._sign()
 
     def finish(self, results: dict[str, Any]) -> None:

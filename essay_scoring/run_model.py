@@ -26,6 +26,7 @@ def starting_model(args: Arguments, corpus: Corpus, split: Split) -> BertForEssa
         "data_kind": corpus.kind,
         "data_sha256": digest(corpus.checksums),
         "split_sha256": split.sha256,
+        **({"fit_on_validation": True} if args.model.fit_on_validation else {}),
     }
     saved = saved_scorer_config(source)
     before = (saved and saved.trained_on) or {}
@@ -38,6 +39,8 @@ def starting_model(args: Arguments, corpus: Corpus, split: Split) -> BertForEssa
         )
 
     if not args.training.do_train:
+        if same_essays and before.get("fit_on_validation"):
+            logger.warning(f"{source} was fitted on these validation essays, so only its test figures count.")
         model = load_scorer(source)
         config = model.config
         split.scale = split.marking_scale = Scale(config.score_min, config.score_max, config.score_step)
@@ -45,6 +48,8 @@ def starting_model(args: Arguments, corpus: Corpus, split: Split) -> BertForEssa
             check_scores(part, split.scale)
         return model
 
+    if saved and saved.traits and not corpus.trait_names:
+        logger.warning(f"The traits of {source} are not kept. To fit them again, give --trait_columns.")
     scale = split.scale
     logger.info(f"The scale is {scale}.")
     model = build_scorer(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from essay_scoring.errors import InputError
 
@@ -29,6 +30,12 @@ class Scale:
 
     def to_unit(self, scores: Iterable[float]) -> list[float]:
         return [(score - self.low) / (self.high - self.low) for score in scores]
+
+
+def gap_warnings(scores: Iterable[float], name: str = "score") -> list[str]:
+    used = sorted(set(scores))
+    gaps = [(below, above) for below, above in pairwise(used) if above - below > (used[-1] - used[0]) / 2]
+    return [f"No essay has a {name} between {a:g} and {b:g}. Look for a mistyped score." for a, b in gaps if used[3:]]
 
 
 def infer_scale(scores: Iterable[float], bounds: list[float] | None = None, step: float | None = None) -> Scale:

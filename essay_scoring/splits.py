@@ -3,10 +3,8 @@
 import hashlib
 import json
 import logging
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +12,10 @@ from datasets import Dataset, DatasetDict, concatenate_datasets
 
 from essay_scoring import asap
 from essay_scoring.arguments import DataArguments
+from essay_scoring.cells import folded, repeats
 from essay_scoring.corpus import POOLED, Corpus, check_scores, choose_prompts, choose_scale
 from essay_scoring.errors import InputError, some
-from essay_scoring.scale import Scale
+from essay_scoring.scale import Scale, gap_warnings
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class Split:
         seen: set[str] = set()
         repeated = 0
         for part in self.parts.values():
-            texts = ["".join(text.casefold().split()) for text in part["text"][:]]
+            texts = [folded(text).replace(" ", "") for text in part["text"][:]]
             repeated += sum(text in seen for text in texts)
             seen.update(texts)
         return repeated
@@ -59,10 +58,7 @@ class Split:
         found = []
         if self.scale != self.marking_scale:
             found.append(f"The test scores run {self.marking_scale}, the model's {self.scale}. Give --score_range.")
-        used = sorted({score for part in self.parts.values() for score in part["score"][:]})
-        below, above = max(pairwise(used), key=lambda pair: pair[1] - pair[0])
-        if len(used) > 3 and above - below > (used[-1] - used[0]) / 2:
-            found.append(f"No essay has a score between {below:g} and {above:g}. Look for a mistyped score.")
+        found += gap_warnings(score for part in self.parts.values() for score in part["score"][:])
         if repeated := self.repeated_texts:
             found.append(f"{repeated} held-out essays have the same text as an essay on the other side of the split.")
         return found
@@ -120,8 +116,8 @@ def _folds_dir(corpus: Corpus, args: DataArguments) -> Path | None:
 
 def _listed_parts(folder: Path, essays: Dataset) -> dict[str, str]:
     """The part of each id. The lists must name every essay once, and nothing else."""
-    known = Counter(essays["id"][:])
-    if repeated := [key for key, count in known.items() if count > 1]:
+    known = dict.fromkeys(ids := essays["id"][:])
+    if repeated := repeats(ids):
         raise InputError(f"{folder} cannot be applied, since these ids repeat in the data: {some(repeated)}.")
     parts: dict[str, str] = {}
     for part, file_name in ID_FILES.items():

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from essay_scoring.cells import parse_number
 from essay_scoring.columns import could_be_header, has_usual_name
 from essay_scoring.errors import InputError, some
 
@@ -41,6 +42,14 @@ class Table:
 
     def column(self, position: int) -> list[str]:
         return [cells[position] for cells in self.rows]
+
+    def score(self, row: int, column: int) -> float:
+        cell = self.rows[row][column]
+        if (value := parse_number(cell)) is None:
+            raise InputError(
+                f"{self.where(row)}: the score {cell[:40]!r} is not a number, in {self.columns[column]!r}."
+            )
+        return value
 
 
 def split_header(records: list[Record], name: str, unit: str) -> tuple[list[str], list[Record]]:

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import gather_object
+from safetensors.torch import load_file
 from transformers import PrinterCallback, Trainer, TrainerState, TrainingArguments
 
 from essay_scoring.callbacks import Checkpoints, EarlyStopping, TimeLeft, best_position, learning_curve
 from essay_scoring.errors import InputError
 from essay_scoring.examples import Examples, Fit, predict_outputs
-from essay_scoring.models import load_scorer
 from essay_scoring.packing import can_pack, packed
+from essay_scoring.ranking import loss_and_slopes, regression_weight
 from essay_scoring.runtime import on_main_process
 from modeling_aes import BertForEssayScoring, micro_batches
 
@@ -66,7 +68,9 @@ class EssayTrainer(Trainer):
         plain_adam: bool = False,
         patience: int = 0,
         start_outputs: Sequence[float] | None = None,
+        ranking_loss: bool = False,
     ) -> None:
+        self.ranking_loss = ranking_loss
         self.scorer, self.validation, self.validate, self.precision = model, validation, validate, precision
         seed = args.seed if args.data_seed is None else args.data_seed
         self.batches = RandomBatches(train, batch_size, seed, args.dataloader_drop_last)
@@ -96,31 +100,56 @@ class EssayTrainer(Trainer):
         return self.batches.batch_size
 
     def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Any:
-        """Leave the gradient of the whole batch's mean squared error, and return this process's share of it."""
+        """Leave the gradient of the whole batch's loss, and return this process's share of it."""
         model.train()
         train, processes = self.batches.dataset, self.args.world_size
         batch = sorted(inputs["indices"], key=lambda i: -train.essays[i].tokens)
         share = batch[self.args.process_index :: processes]
-        weight = processes / len(batch) if share else 0.0  # DDP averages over the processes
+        weight = processes if share else 0  # DDP averages over the processes
         share = share or batch[-1:]  # a process with no essay must still join that average
         packs = can_pack(self.scorer.encoder)
-        groups = list(micro_batches([train.essays[i] for i in share], self.args.device, packs))
+        groups = [
+            [share[i] for i in group]
+            for group in micro_batches([train.essays[i] for i in share], self.args.device, packs)
+        ]
         total = torch.zeros((), device=self.args.device)
         with packed(self.scorer.encoder) if packs else nullcontext():
+            ranking = self._ranking(groups, counted=weight > 0) if self.ranking_loss else None
             for group in groups:
                 with nullcontext() if group is groups[-1] else self.accelerator.no_sync(model):
-                    total += self._backward(model, [share[i] for i in group], weight)
-        return total
+                    outputs = self._outputs(model, group)
+                    if ranking:
+                        loss = outputs @ outputs.new_tensor([ranking[1][i] for i in group]) * weight
+                    else:
+                        errors = outputs - outputs.new_tensor([train.labels[i] for i in group])
+                        loss = errors.square().sum() * weight / len(batch)
+                    if not loss.isfinite():
+                        step = self.state.global_step + 1
+                        raise FloatingPointError(f"Training diverged at step {step}. Lower --learning_rate.")
+                    self.accelerator.backward(loss)
+                    total += loss.detach()
+        return total.new_tensor(ranking[0]) if ranking else total
 
-    def _backward(self, model: torch.nn.Module, indices: list[int], weight: float) -> torch.Tensor:
-        train = self.batches.dataset
-        inputs = self.scorer.collate([train.essays[i] for i in indices])
-        labels = torch.tensor([train.labels[i] for i in indices], device=self.args.device)
-        loss = model(**inputs, labels=labels, precision=self.precision).loss * len(indices) * weight
-        if not loss.isfinite():
-            raise FloatingPointError(f"Training diverged at step {self.state.global_step + 1}. Lower --learning_rate.")
-        self.accelerator.backward(loss)
-        return loss.detach()
+    def _outputs(self, model: torch.nn.Module, indices: list[int]) -> torch.Tensor:
+        inputs = self.scorer.collate([self.batches.dataset.essays[i] for i in indices])
+        return model(**inputs, precision=self.precision).logits
+
+    @torch.no_grad()
+    def _ranking(self, groups: list[list[int]], counted: bool) -> tuple[float, dict[int, float]]:
+        """The whole batch's loss, and its slope along each essay's output, from a first pass with no gradient."""
+        device = self.args.device
+        # The random state is put back, so the second pass draws the same dropout.
+        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+            own = [
+                pair for group in groups for pair in zip(group, self._outputs(self.scorer, group).tolist(), strict=True)
+            ]
+        outputs = dict(gather_object(own if counted else []))
+        epoch = self.state.global_step // len(self.batches) + 1
+        weight = regression_weight(epoch, math.ceil(self.state.max_steps / len(self.batches)))
+        loss, slopes = loss_and_slopes(
+            list(outputs.values()), [self.batches.dataset.labels[i] for i in outputs], weight
+        )
+        return loss, dict(zip(outputs, slopes, strict=True))
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         essays = self.validation.essays
@@ -149,9 +178,7 @@ class EssayTrainer(Trainer):
 
         curve = learning_curve(self.state, self.start)
         best = curve[best_position(curve, self.args)]
-        weights = (
-            load_scorer(str(folder / f"checkpoint-{best['step']}")).state_dict() if best["step"] else start_weights
-        )
+        weights = load_file(folder / f"checkpoint-{best['step']}/model.safetensors") if best["step"] else start_weights
         self.scorer.eval().load_state_dict(weights)
         logger.info(f"Keeping epoch {best['epoch']:.3g}, with validation QWK {best['eval_qwk']:.4f}.")
         losses = {point["step"]: point["loss"] for point in self.state.log_history if "loss" in point}

@@ -59,7 +59,7 @@ REFUSED_VALUES: dict[tuple[str, object], str] = {
     ("eval_strategy", "no"): "the saved model is chosen by validation",
     ("save_strategy", "no"): "the best epoch is kept as a checkpoint; checkpoints are removed at the end",
     ("load_best_model_at_end", False): "the best epoch is always the one that is tested and saved",
-    ("precision", "int8"): "it has not been shown to keep a score independent of its batch",
+    ("precision", "int8"): "dynamic int8 makes a score depend on the other essays in its batch",
 }
 
 # Of the shaping flags, those that mean something with no Trainer.

@@ -15,6 +15,7 @@ SCRIPT = [sys.executable, str(ROOT / "run_aes.py")]
 PAPER = "--recipe paper --pooling ahs-max-cc --num_train_epochs 2"
 FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2"
 FROZEN = "--recipe frozen"
+TUNED = "--fit_on_validation --tune_counts"
 
 
 def read_rows(path, delimiter=","):

@@ -1,7 +1,31 @@
-import pytest
-from helpers import FROZEN, SAMPLE, results_of, sample_rows, write_rows
+import re
+from collections import Counter
+from pathlib import Path
 
-from benchmarks import ablation, safeguards
+import numpy as np
+import pytest
+import torch
+from helpers import FROZEN, SAMPLE, TUNED, predictions_of, read_rows, results_of, sample_rows, write_rows
+from scipy.stats import fisher_exact
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
+
+from benchmarks import (
+    ablation,
+    ease,
+    encoders,
+    learning_curve,
+    paper_claims,
+    paper_tables,
+    published,
+    record,
+    rivals,
+    safeguards,
+    string_kernel,
+    unseen_prompt,
+)
+from essay_scoring.run_folder import slug
+from essay_scoring.scale import Scale
 
 
 def table_rows(printed):
@@ -9,15 +33,150 @@ def table_rows(printed):
     return {cells[0]: cells[1:] for cells in rows}
 
 
-def test_the_ablation_ends_with_the_frozen_recipe(run, encoder, capsys):
+@pytest.fixture
+def study(encoder, capsys):
+    """Run a benchmark on fold 0 unless the split is given, and return what it prints."""
+
+    def call(benchmark, flags):
+        capsys.readouterr()
+        fold = ["--fold", "0"] * ("--train_file" not in flags)
+        benchmark.main([*flags.split(), *fold, "--model_name_or_path", str(encoder), "--num_threads", "1", "--use_cpu"])
+        return capsys.readouterr().out
+
+    return call
+
+
+def folder_of(label, parent="runs"):
+    (folder,) = Path(parent).glob(f"study-*/{slug(label)}/*/fold-0")
+    return folder
+
+
+def three_prompts(name, change=lambda prompt, score: score):
+    rows = [("abc"[i % 3], row["essay"], int(row["domain1_score"])) for i, row in enumerate(sample_rows())]
+    write_rows(name, [{"prompt": p, "essay": essay, "score": change(p, score)} for p, essay, score in rows])
+
+
+def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encoder, monkeypatch):
     run(FROZEN, "--output_dir out --data_file", SAMPLE, model=encoder)
-    ablation.main(["--model_name_or_path", str(encoder), "--data_file", str(SAMPLE), "--num_threads", "1"])
-    rows, results = table_rows(capsys.readouterr().out), results_of("out")
-    _, calibrated, uncalibrated = map(float, rows["`ahs-mm-cc` and counts"])
-    assert (calibrated, uncalibrated) == pytest.approx(
-        (results["test_qwk"], results["test_qwk_uncalibrated"]), abs=6e-4
-    )
-    assert float(rows["length alone"][0]) == pytest.approx(results["test_qwk_length_only"], abs=6e-4)
+    printed, results = study(ablation, f"--data_file {SAMPLE}"), results_of("out")
+    rows = table_rows(printed)
+    calibrated, *_, uncalibrated = rows["ahs-mm-cc and counts"]
+    expected = results["test_qwk"], results["test_qwk_uncalibrated"], results["test_qwk_length_only"]
+    assert [*map(float, (calibrated, uncalibrated, rows["length alone"][0]))] == pytest.approx(expected, abs=6e-4)
+    assert "+0.0000 to +0.0000" in run("--compare out", folder_of("ahs-mm-cc and counts"))
+    assert f"{results['test_qwk']:.4f}" in run("--summarize runs")
+    monkeypatch.setattr(ablation, "length_baseline", lambda *args, **kwargs: 1 / 0)
+    assert study(ablation, f"--data_file {SAMPLE}") == printed
+
+
+def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
+    run(FROZEN, TUNED, own_split, "--output_dir out", model=encoder)
+    study(record, own_split)
+    assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
+
+
+@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, encoders])
+def test_test_labels_move_nothing(study, benchmark, small_encoder):
+    rows = [
+        {"prompt": "ab"[i % 2] if benchmark is record else "a", "essay": row["essay"], "score": row["domain1_score"]}
+        for i, row in enumerate(sample_rows())
+    ]
+    write_rows("train.csv", rows[:80])
+    flags = "--train_file train.csv --test_file test.csv" + f" --others {small_encoder}" * (benchmark is encoders)
+    predictions = []
+    for name, tested in (
+        ("true", rows[80:]),
+        ("false", [{**row, "score": 14 - int(row["score"])} for row in rows[80:]]),
+    ):
+        write_rows("test.csv", tested)
+        study(benchmark, f"{flags} --output_dir {name}")
+        paths = sorted(Path(name).rglob("test_predictions.csv"))
+        predictions.append([[row["continuous_score"] for row in read_rows(path)] for path in paths])
+    assert len(predictions[0]) >= 3 and predictions[0] == predictions[1]
+
+
+def test_no_score_of_an_unseen_prompt_moves_its_predictions(study, encoder):
+    three_prompts("true.csv")
+    three_prompts("false.csv", lambda prompt, score: 14 - score if prompt == "c" else score)
+    by_prompt = {}
+    for name in ("true", "false"):
+        flags = f"--data_file {name}.csv --score_range 2 12 --num_threads 1".split()
+        run = unseen_prompt.Study([*flags, "--model_name_or_path", str(encoder)])
+        methods = unseen_prompt.methods(run)
+        for prompt in "ac":
+            by_prompt[name, prompt] = [
+                {
+                    text: output
+                    for split in run.splits
+                    if split.prompt == prompt
+                    for text, output in zip(split.parts["test"]["text"][:], method(split)[1], strict=True)
+                }
+                for method in methods.values()
+            ]
+    for true, false in zip(by_prompt["true", "c"], by_prompt["false", "c"], strict=True):
+        assert true == pytest.approx(false, abs=1e-4)
+    assert by_prompt["true", "a"][0] != pytest.approx(by_prompt["false", "a"][0], abs=1e-2)
+    assert "without its essays" in study(unseen_prompt, "--data_file true.csv --score_range 2 12")
+
+
+def test_the_head_across_prompts_matches_scikit_learn():
+    torch.manual_seed(0)
+    sources = [unseen_prompt.Source(torch.randn(20, 4) + i, torch.rand(20) / i, Scale(0, 2**i)) for i in (1, 2)]
+    features = np.vstack([x.features - x.features.mean(0) for x in sources])
+    labels = np.hstack([(x.labels - x.labels.mean()) / x.labels.std() for x in sources])
+    expected = [Ridge(float(penalty)).fit(features, labels).coef_ for penalty in unseen_prompt.PENALTIES]
+    np.testing.assert_allclose(unseen_prompt.ridge_path(sources).T, expected, atol=1e-5)
+    first, second = (float(x.labels.std()) for x in sources)  # the steps double again, so the spread changes alike
+    assert unseen_prompt.expected_moments(sources, Scale(0, 8))[1] == pytest.approx(second**2 / first)
+
+
+@pytest.mark.parametrize("dense_share", [0, 0.3, 1])
+def test_the_intersection_kernel_matches_counting(monkeypatch, dense_share):
+    monkeypatch.setattr(string_kernel, "DENSE_SHARE", dense_share)
+    texts = ["a", "aaaaab", "ab\U0001f600ab", "baaa", *(row["essay"][:150] for row in sample_rows()[:6])]
+    bags = [Counter(text[i : i + n] for n in range(1, 16) for i in range(len(text) - n + 1)) for text in texts]
+    assert string_kernel.intersection_kernel(texts).tolist() == [[(a & b).total() for b in bags] for a in bags]
+
+
+def test_useful_ngrams_are_ranked_by_fisher_s_test():
+    rng = np.random.default_rng(0)
+    present, good = rng.random((40, 30)) < rng.random(30), np.arange(40) < 15
+    tables = [[[sum(x & good), sum(x & ~good)], [sum(~x & good), sum(~x & ~good)]] for x in present.T]
+    chances = np.array([min(fisher_exact(x, side).pvalue for side in ("less", "greater")) for x in tables])
+    assert chances[ease.useful_ngrams(present, good)] == pytest.approx(sorted(chances))
+
+
+def test_kernel_features_and_thresholds():
+    features = torch.randn(12, 5, generator=torch.Generator().manual_seed(0))
+    rows = record.kernel_features(features)
+    np.testing.assert_allclose(rows @ rows.T, 2 * rbf_kernel(features, gamma=0.25), atol=1e-4)
+    thresholds = record.best_thresholds(np.array([0.1, 0.67, 0.72, 1.22, 1.27, 2]), np.array([0, 0, 1, 1, 2, 2]), 2)
+    assert thresholds == pytest.approx([0.7, 1.25])
+
+
+def test_the_published_means_are_those_of_their_rows():
+    rows = {**published.TABLE_3, **published.TABLE_5, **published.TABLE_7, **published.TABLE_8}
+    wrong = [key for key, (*values, mean) in rows.items() if abs(np.mean(values) - mean) > 0.0011]
+    assert wrong == [("double", "ahs-cls-wlcc"), "Adapters"]  # so printed in the paper
+
+
+def test_a_frozen_table_fills_the_cells_that_have_an_equivalent(study):
+    printed = study(paper_tables, f"4 --recipe frozen --data_file {SAMPLE}")
+    qwk = results_of(folder_of("lhs-max, lstm head"))["test_qwk"]
+    assert "frozen recipe" in printed
+    assert re.search(rf"lstm +\| sgd 0.03 \|.*\| - \(0.8183\) +\|.*\| {qwk:.4f} \(0.8349\) +\| \S+ \(0.8446\)", printed)
+
+
+def test_a_table_runs_the_paper_recipe_in_each_cell(study):
+    printed = study(paper_tables, f"7 --recipe paper --prompts 1 --max_steps 1 --data_file {SAMPLE}")
+    runs = {run["settings"]["pooling"]: run for run in map(results_of, Path("runs").glob("*/prompt-1/fold-0"))}
+    assert len(runs) == 9
+    for (head, pooling), (theirs, *_) in published.TABLE_7.items():
+        settings = runs[pooling]["settings"]
+        assert [settings[x] for x in ("recipe", "head", "optim", "learning_rate")] == ["paper", head, "sgd", 0.03]
+        assert re.search(rf"{pooling} +\| {runs[pooling]['test_qwk']:.4f} \({theirs:.4f}\)", printed)
+    flags = paper_tables.cells_of(paper_tables.TABLES["3"])["lstm", "adamw 5e-5"][7].flags
+    assert " ".join(flags[2:]) == "--head lstm --pooling lhs-cls --prompt 8 --optim adamw --learning_rate 5e-5"
 
 
 def test_the_safeguards_benchmark_flags_doubled_essays(small_encoder, capsys):

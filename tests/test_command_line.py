@@ -1,15 +1,18 @@
 import dataclasses
 import os
+import subprocess
+import sys
 
 import pytest
 import torch
 from accelerate.commands.launch import launch_command_parser
-from helpers import FROZEN, ROOT
+from helpers import FROZEN, ROOT, SCRIPT
 from transformers import TrainingArguments
 
-from essay_scoring import progress, runtime, trainer_flags
+from essay_scoring import arguments, launch, progress, runtime, trainer_flags
 from essay_scoring.command_line import build_parser, parse_arguments
 from essay_scoring.errors import InputError
+from modeling_aes import HEADS
 
 
 def test_the_paper_recipe_and_explicit_flags():
@@ -37,6 +40,31 @@ def test_the_launcher_passes_every_flag_on():
                 assert launcher.parse_args(["run_aes.py", flag]).training_script_args == [flag]
 
 
+def test_the_quick_parser_accepts_all_that_the_full_one_does():
+    full, quick = build_parser(), launch.quick_parser()
+    assert set(HEADS) == set(arguments.HEAD_NAMES)
+    for action in full._actions[1:]:
+        value = [str(next(iter(action.choices or "1")))] * {0: 0, "+": 2}.get(action.nargs, 1)
+        for flag in action.option_strings:
+            assert vars(quick.parse_args([flag, *value])), flag
+            assert action.nargs != "?" or vars(quick.parse_args([flag]))
+
+
+@pytest.mark.parametrize(
+    ("flag", "status", "text"),
+    [
+        ("--help", 0, "--learning_rate"),
+        ("--poling", 2, "unrecognized"),
+        ("--fp16", 2, "refused"),
+        ("--fold=x", 2, "'x'"),
+    ],
+)
+def test_help_and_bad_flags_are_answered_without_torch(flag, status, text):
+    process = subprocess.run([sys.executable, "-X", "importtime", SCRIPT[1], flag], capture_output=True, text=True)
+    assert process.returncode == status and text in process.stdout + process.stderr
+    assert "essay_scoring.launch" in process.stderr and "torch" not in process.stderr
+
+
 def test_the_accelerate_config_loads():
     from accelerate.commands.config.config_args import load_config_from_file
 
@@ -59,6 +87,11 @@ def test_the_accelerate_config_loads():
         ("--test_file a.csv", "needs --train_file"),
         ("--do_eval", "must be a saved scorer"),
         (f"{FROZEN} --learning_rate 0.1", "would have no effect"),
+        (f"{FROZEN} --lora_rank 2", "would have no effect"),
+        ("--tune_counts", "needs --recipe frozen"),
+        (f"{FROZEN} --tune_counts --no_use_counts", "needs --use_counts"),
+        ("--compare a b c", "takes two folders"),
+        ("--export_onnx --fold all", "keeps no models to export"),
         ("--pooling ahs-max-wlcc", "gets 2 of the encoder's 2"),
         ("--model_name_or_path .", "Cannot load the model ."),
     ],

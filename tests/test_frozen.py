@@ -3,15 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import FROZEN, mixed_texts, read_rows, results_of, scorer
-from sklearn.linear_model import Ridge
+from helpers import FROZEN, TUNED, mixed_texts, read_rows, results_of, scorer
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
 from essay_scoring.calibration import fit_line
 from essay_scoring.feature_cache import FeatureCache
+from essay_scoring.frozen import COUNT_KERNELS, counts_of
 from essay_scoring.models import load_scorer, load_tokenizer
+from essay_scoring.ridge import PENALTIES
+from modeling_aes import CountFeatures
 
 
 def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
@@ -28,6 +31,29 @@ def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
     expected = np.clip((raw - held_out.mean()) / held_out.std() * scores.std() + scores.mean(), 2, 12)
     reported = [float(row["continuous_score"]) for row in read_rows("out/test_predictions.csv")]
     assert reported == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
+    run(FROZEN, TUNED, own_split, "--no_calibrate --output_dir out")
+    model, tokenizer = load_scorer("out"), load_tokenizer("out")
+    rows = [row for name in ("train.csv", "validation.csv", "test.csv") for row in read_rows(name)]
+    essays, scores = model.encode([row["essay"] for row in rows], tokenizer), [float(row["score"]) for row in rows[:83]]
+    pooled, counts = (
+        StandardScaler().fit(x[:83].double()).transform(x.double()) / x.shape[1] ** 0.5
+        for x in (FeatureCache(model, "fp32").pooled(essays), counts_of(essays, "cpu"))
+    )
+    mapping, fits = CountFeatures(), []
+    mapping.reset_parameters()
+    for reach, weight in COUNT_KERNELS:
+        angles = counts @ mapping.frequencies.numpy() / reach
+        features = np.c_[pooled, np.c_[np.cos(angles), np.sin(angles)] * (weight / 1024) ** 0.5]
+        fits.append((RidgeCV(PENALTIES).fit(features[:83], scores), features))
+    ridge, features = best = max(fits, key=lambda pair: pair[0].best_score_)
+    assert best is not fits[0]
+    held_out = cross_val_predict(Ridge(ridge.alpha_), features[:83], scores, cv=LeaveOneOut())
+    for part, expected in (("test", ridge.predict(features[83:])), ("validation", held_out[65:])):
+        reported = [float(row["continuous_score"]) for row in read_rows(f"out/{part}_predictions.csv")]
+        assert reported == pytest.approx(expected.clip(2, 12), abs=1e-3)
 
 
 def test_calibration_by_hand():

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from helpers import (
     FROZEN,
     PAPER,
     SCRIPT,
+    TUNED,
     make_encoder,
     predictions_of,
     read_rows,
@@ -55,6 +57,7 @@ def make_trainer(encoder, flags, qwks):
         plain_adam=args.shaping["optim"] == "adam",
         patience=args.model.early_stopping_patience,
         start_outputs=start,
+        ranking_loss=args.model.ranking_loss,
     )
 
 
@@ -104,6 +107,45 @@ def test_micro_batches_give_the_gradient_of_the_whole_batch(no_dropout, monkeypa
     assert len(sizes) > 5 and max(sizes) <= 200
 
 
+@pytest.mark.parametrize(("step", "weight"), [(0, 1e-6), (2, 0.5), (5, 1 - 1e-6)])
+def test_micro_batches_give_the_ranking_loss_of_the_whole_batch(no_dropout, monkeypatch, step, weight):
+    trainer = make_trainer(no_dropout, "--ranking_loss", [])
+    trainer.state.global_step, trainer.state.max_steps = step, 8  # four epochs of two steps
+    model, data = trainer.scorer, trainer.batches.dataset
+    outputs, labels = model(**model.collate(data.essays[:32])).logits, torch.tensor(data.labels[:32])
+    ranking = -(labels.exp() / labels.exp().sum() * (outputs.exp() / outputs.exp().sum()).log()).sum()
+    whole = weight * ((outputs - labels) ** 2).mean() + (1 - weight) * ranking
+    expected = torch.autograd.grad(whole, list(model.parameters()))
+
+    monkeypatch.setattr(modeling_aes, "CPU_TOKEN_BUDGET", 200)
+    torch.testing.assert_close(trainer.training_step(model, {"indices": list(range(32))}), whole)
+    torch.testing.assert_close([x.grad for x in model.parameters()], list(expected), atol=1e-7, rtol=1e-3)
+
+
+def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
+    trainer, seen = make_trainer(encoder, "--ranking_loss", []), []
+    trainer.scorer.register_forward_hook(lambda _, __, output: seen.extend(output.logits.tolist()))
+    for _ in range(2):
+        trainer.training_step(trainer.scorer, {"indices": list(range(40))})
+    assert seen[:40] == pytest.approx(seen[40:80], abs=1e-6) != seen[80:120]
+
+
+def test_lora_saves_a_plain_encoder_with_updates_of_its_rank(run, small_encoder):
+    run(PAPER, "--lora_rank 2 --learning_rate 1 --output_dir out")
+    before, after = load_file(small_encoder / "model.safetensors"), load_scorer("out").encoder.state_dict()
+    assert not any("lora" in name for name in weights_of("out"))
+    for name, weights in after.items():
+        if weights.ndim == 2 and not name.startswith("embeddings"):
+            spectrum = torch.linalg.svdvals(weights - before[name])
+            assert spectrum[0] > 1e-5 and spectrum[2] < 1e-6
+        else:
+            assert torch.equal(weights, before[name])
+    results = results_of("out")  # the curve was measured before the merge
+    run("--do_eval --output_dir merged", model="out")
+    best = max(results["learning_curve"], key=lambda point: point["eval_qwk"])
+    assert results_of("merged")["eval_loss"] == pytest.approx(best["eval_loss"], abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("flags", "optimizer", "rate", "decay", "rate_after_a_quarter"),
     [
@@ -143,7 +185,10 @@ def test_finetune_stops_early_and_keeps_a_better_starting_point(no_dropout):
     torch.testing.assert_close(trainer.scorer.state_dict(), before, atol=0, rtol=0)
 
 
-@EVERY_RECIPE
+@pytest.mark.parametrize(
+    "recipe",
+    [PAPER, FINETUNE, FROZEN, f"{PAPER} --ranking_loss", f"{FINETUNE} --lora_rank 2", f"{FROZEN} {TUNED}"],
+)
 def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, recipe):
     run(recipe, own_split, "--output_dir true")
     tested = read_rows("test.csv")
@@ -204,8 +249,10 @@ def test_validation_by_steps_includes_the_last(run):
     assert results["settings"]["precision"] == results["scoring_precision"] == "bf16"
 
 
-@pytest.mark.parametrize("recipe", [PAPER, FINETUNE], ids=["paper", "finetune"])
-@pytest.mark.parametrize("saves", [1, 2, 4, 5])  # mid-epoch, at an epoch's end, and after the last step
+@pytest.mark.parametrize(
+    ("recipe", "saves"),  # mid-epoch, at an epoch's end, and after the last step
+    [*product([PAPER, FINETUNE], [1, 2, 4, 5]), (f"{PAPER} --lora_rank 2 --ranking_loss", 3)],
+)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(run, monkeypatch, caplog, recipe, saves):
     flags = f"{recipe} --max_steps 5 --learning_rate 0.003"
     run(flags, "--output_dir unbroken")
@@ -242,7 +289,15 @@ def test_a_killed_process_resumes(run, small_encoder, caplog):
     torch.testing.assert_close(weights_of("killed"), weights_of("unbroken"), atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("recipe", [f"{PAPER} --pooling gf3-max-wl --head_dropout 0", FROZEN], ids=["paper", "frozen"])
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        f"{PAPER} --pooling gf3-max-wl --head_dropout 0",
+        f"{PAPER} --head_dropout 0 --ranking_loss --lora_rank 2",
+        FROZEN,
+    ],
+    ids=["paper", "rivals", "frozen"],
+)
 def test_two_processes_match_one(run, no_dropout, own_split, recipe, monkeypatch):
     """65 training essays leave one process with nothing in the last batch, and 17 test essays do not divide."""
     monkeypatch.setenv("ESSAY_SCORING_CACHE", "cache")

@@ -12,7 +12,7 @@ from essay_scoring.report import plots
 from essay_scoring.report.evidence import Evidence
 from essay_scoring.report.raters import rater_agreement
 from essay_scoring.report.statistics import bootstrap, kappa
-from essay_scoring.report.verdicts import FEWEST_ESSAYS, MET, MISSED, compare_groups, verdicts
+from essay_scoring.report.verdicts import AGREEMENT, FEWEST_ESSAYS, MET, MISSED, compare_groups, judge, verdicts
 
 FORMAT_VERSION = 1
 LARGEST_ERRORS = 10
@@ -61,6 +61,7 @@ def render(evidence: Evidence, runs: Sequence[dict[str, Any]], group_names: list
         safeguards=_safeguards(runs) if evidence.part == "test" else None,
         raters=None if isinstance(raters, str) else raters,
         groups=groups,
+        traits=[_trait(name, *pair) for name, pair in evidence.traits.items() if pair.size],
         confusion=plots.confusion(evidence),
         distributions=plots.distributions(evidence),
         error_by_length=plots.error_by_length(evidence),
@@ -71,6 +72,12 @@ def render(evidence: Evidence, runs: Sequence[dict[str, Any]], group_names: list
             if predicted[i] != human[i]
         ],
     )
+
+
+def _trait(name: str, human: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    estimate = bootstrap(kappa, human, predicted)
+    means = {"human_mean": human.mean(), "machine_mean": predicted.mean(), "exact": np.mean(human == predicted)}
+    return {"name": name.replace("_", " "), "kappa": estimate, "outcome": judge(estimate, AGREEMENT), **means}
 
 
 def _safeguards(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:

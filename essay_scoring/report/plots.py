@@ -24,12 +24,16 @@ def _axes(across: str, up: str) -> Any:
     return axes
 
 
-def _data_uri(axes: Any) -> str:
+def svg_bytes(figure: Figure) -> bytes:
     svg = io.BytesIO()
     # A fixed salt and no date make the same run give the same bytes.
     with rc_context({"svg.hashsalt": "report", "svg.fonttype": "none"}):
-        axes.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return svg.getvalue()
+
+
+def _data_uri(axes: Any) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg_bytes(axes.figure)).decode()
 
 
 def confusion_counts(evidence: Evidence) -> tuple[np.ndarray, list[str]]:
