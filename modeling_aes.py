@@ -218,11 +218,19 @@ def equal_windows(ids: list[int], size: int) -> list[list[int]]:
     return [ids[len(ids) * i // count : len(ids) * (i + 1) // count] for i in range(count)]
 
 
-def micro_batches(essays: Sequence[EncodedEssay], device: torch.device, packed: bool = False) -> Iterator[list[int]]:
+def token_budget(device: torch.device, training: bool) -> int:
+    if device.type != "cpu":
+        return GPU_TOKEN_BUDGET
+    # Small passes reuse memory that larger ones must get afresh from the system. Training gains more from large ones.
+    return CPU_TOKEN_BUDGET if training else CPU_TOKEN_BUDGET // 4
+
+
+def micro_batches(
+    essays: Sequence[EncodedEssay], device: torch.device, packed: bool = False, training: bool = False
+) -> Iterator[list[int]]:
     """Indices of essays of like size, in groups that fit one pass through the encoder. Padding is free if packed."""
-    on_cpu = device.type == "cpu"
-    max_tokens = CPU_TOKEN_BUDGET if on_cpu else GPU_TOKEN_BUDGET
-    max_padding = CPU_PADDING_BUDGET if on_cpu and not packed else max_tokens
+    max_tokens = token_budget(device, training)
+    max_padding = CPU_PADDING_BUDGET if device.type == "cpu" and not packed else max_tokens
     group: list[int] = []
     longest = padding = 0
     for index in sorted(range(len(essays)), key=lambda i: -essays[i].tokens):
@@ -726,8 +734,7 @@ class BertForEssayScoring(PreTrainedModel):
             return output.hidden_states[1:]  # the embeddings are not a layer
 
         real = mask[..., 0]
-        budget = CPU_TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
-        per_pass = max(1, budget // input_ids.shape[-1])
+        per_pass = max(1, token_budget(self.device, self.training) // input_ids.shape[-1])
         passes = list(zip(input_ids[real].split(per_pass), mask[real].split(per_pass), strict=True))
         # A very long essay trains in bounded memory if each pass is recomputed for its gradient.
         recompute = len(passes) > 1 and torch.is_grad_enabled()

@@ -181,7 +181,7 @@ def _training_arguments(values: dict[str, Any]) -> TrainingArguments:
     # EssayTrainer does these jobs itself.
     settings |= {"bf16": False, "push_to_hub": False, "load_best_model_at_end": False, "gradient_accumulation_steps": 1}
     if settings.get("optim") != "sgd":
-        settings["optim"] = "adamw_torch"
+        settings["optim"] = "adamw_torch_fused"
     try:
         return TrainingArguments(**settings)
     except (ValueError, ImportError) as error:

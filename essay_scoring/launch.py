@@ -46,10 +46,10 @@ def quick_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     for title, fields in GROUPS.items():
-        group = parser.add_argument_group(title)
+        group, types = parser.add_argument_group(title), typing.get_type_hints(fields)
         for field in dataclasses.fields(fields):
             first, *others = _spellings(field.name)
-            options = {**_value_options(field.type), **field.metadata}
+            options = {**_value_options(types[field.name]), **field.metadata}
             group.add_argument(first, **options)
             for spelling in others:
                 group.add_argument(spelling, **options | {"help": argparse.SUPPRESS})

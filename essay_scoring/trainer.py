@@ -77,7 +77,7 @@ class EssayTrainer(Trainer):
         if not len(self.batches):
             raise InputError(f"--dataloader_drop_last leaves no batch of {batch_size} in {len(train)} essays.")
         self.start = {"epoch": 0.0, "step": 0, **self._validation_figures(start_outputs)} if start_outputs else None
-        self.outputs_by_step: dict[int, list[float]] = {}
+        self.outputs_by_step: dict[int, list[float]] = {0: list(start_outputs)} if start_outputs else {}
         adam = {"lr": args.learning_rate, "betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
         super().__init__(
             model=model,
@@ -108,10 +108,8 @@ class EssayTrainer(Trainer):
         weight = processes if share else 0  # DDP averages over the processes
         share = share or batch[-1:]  # a process with no essay must still join that average
         packs = can_pack(self.scorer.encoder)
-        groups = [
-            [share[i] for i in group]
-            for group in micro_batches([train.essays[i] for i in share], self.args.device, packs)
-        ]
+        essays = [train.essays[i] for i in share]
+        groups = [[share[i] for i in group] for group in micro_batches(essays, self.args.device, packs, training=True)]
         total = torch.zeros((), device=self.args.device)
         with packed(self.scorer.encoder) if packs else nullcontext():
             ranking = self._ranking(groups, counted=weight > 0) if self.ranking_loss else None
