@@ -5,7 +5,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import FROZEN, SAMPLE, TUNED, predictions_of, read_rows, results_of, sample_rows, write_rows
+from helpers import (
+    FROZEN,
+    SAMPLE,
+    TUNED,
+    make_encoder,
+    mixed_texts,
+    predictions_of,
+    read_rows,
+    results_of,
+    sample_rows,
+    write_rows,
+)
 from scipy.stats import fisher_exact
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
@@ -14,6 +25,7 @@ from benchmarks import (
     ablation,
     ease,
     encoders,
+    gpu_checks,
     learning_curve,
     paper_claims,
     paper_tables,
@@ -22,8 +34,13 @@ from benchmarks import (
     rivals,
     safeguards,
     string_kernel,
+    top_layers,
     unseen_prompt,
 )
+from benchmarks.frozen_methods import Reader
+from benchmarks.race import Timing
+from benchmarks.study import Study
+from essay_scoring.errors import InputError
 from essay_scoring.run_folder import slug
 from essay_scoring.scale import Scale
 
@@ -75,7 +92,7 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
-@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, encoders])
+@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, encoders, top_layers])
 def test_test_labels_move_nothing(study, benchmark, small_encoder):
     rows = [
         {"prompt": "ab"[i % 2] if benchmark is record else "a", "essay": row["essay"], "score": row["domain1_score"]}
@@ -92,7 +109,7 @@ def test_test_labels_move_nothing(study, benchmark, small_encoder):
         study(benchmark, f"{flags} --output_dir {name}")
         paths = sorted(Path(name).rglob("test_predictions.csv"))
         predictions.append([[row["continuous_score"] for row in read_rows(path)] for path in paths])
-    assert len(predictions[0]) >= 3 and predictions[0] == predictions[1]
+    assert len(predictions[0]) >= 2 and predictions[0] == predictions[1]
 
 
 def test_no_score_of_an_unseen_prompt_moves_its_predictions(study, encoder):
@@ -101,7 +118,7 @@ def test_no_score_of_an_unseen_prompt_moves_its_predictions(study, encoder):
     by_prompt = {}
     for name in ("true", "false"):
         flags = f"--data_file {name}.csv --score_range 2 12 --num_threads 1".split()
-        run = unseen_prompt.Study([*flags, "--model_name_or_path", str(encoder)])
+        run = Study([*flags, "--model_name_or_path", str(encoder)])
         methods = unseen_prompt.methods(run)
         for prompt in "ac":
             by_prompt[name, prompt] = [
@@ -152,6 +169,39 @@ def test_kernel_features_and_thresholds():
     np.testing.assert_allclose(rows @ rows.T, 2 * rbf_kernel(features, gamma=0.25), atol=1e-4)
     thresholds = record.best_thresholds(np.array([0.1, 0.67, 0.72, 1.22, 1.27, 2]), np.array([0, 0, 1, 1, 2, 2]), 2)
     assert thresholds == pytest.approx([0.7, 1.25])
+
+
+def test_top_layers_on_kept_states_give_the_whole_encoder_s_vectors(encoder):
+    reader = Reader(Study(["--data_file", str(SAMPLE), "--model_name_or_path", str(encoder), "--num_threads", "1"]))
+    method = top_layers.TopLayers(reader, 2, 1)
+    pooled = torch.stack([method.pooled(method.model.encoder.encoder.layer[-2:], text) for text in mixed_texts()])
+    torch.testing.assert_close(pooled, reader.pooled(mixed_texts(), "gl2-mm-cc"), atol=1e-4, rtol=1e-4)
+
+
+def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
+    def race_once_in_this_process(contenders, rounds):
+        timings = {}
+        for seconds, (name, (prepare, job)) in enumerate(contenders.items(), 1):
+            work, lengths = prepare(job)
+            work()
+            timings[name] = Timing([100], [seconds])
+            assert len(lengths) >= 2
+        return timings
+
+    monkeypatch.setattr(gpu_checks.speed, "race", race_once_in_this_process)
+    monkeypatch.setattr(gpu_checks.speed, "ESSAYS", {"short": 2})
+    monkeypatch.setattr(gpu_checks.speed, "resolve_precision", lambda *_: "bf16")
+    monkeypatch.setattr(gpu_checks.speed, "multiply_rate", lambda *_: 1e9)
+    flags = f"--prompts 1 --epochs 1 --num_threads 1 --model_name_or_path {make_encoder(tmp_path / 'bert', 'bert', 5)}"
+    with pytest.raises(InputError, match="There is no GPU"):
+        gpu_checks.main(flags.split())
+    gpu_checks.main([*flags.split(), "--use_cpu"])
+    rows = table_rows(capsys.readouterr().out)
+    for results in map(results_of, Path("runs").glob("*/prompt-1/fold-0")):
+        assert rows.pop(f"{results['settings']['recipe']}, prompt 1")[0] == f"{results['test_qwk']:.4f}"
+    assert len(list(Path("runs").iterdir())) == 3
+    assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "0.33 (0.33 to 0.33)"]
+    assert "sentence-transformers, 4 at once, bf16" in rows
 
 
 def test_the_published_means_are_those_of_their_rows():

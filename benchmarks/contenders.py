@@ -1,0 +1,128 @@
+"""What benchmarks/speed.py times. Each function sets up, and returns its work and the lengths of the windows read."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import (
+    AutoModelForSequenceClassification,
+    DataCollatorWithPadding,
+    PrinterCallback,
+    Trainer,
+    TrainingArguments,
+    pipeline,
+)
+
+from essay_scoring.callbacks import Checkpoints, TimeLeft
+from essay_scoring.examples import Examples
+from essay_scoring.models import build_scorer, load_tokenizer
+from essay_scoring.trainer import EssayTrainer
+from modeling_aes import BertForEssayScoring, EncodedEssay
+
+Work = tuple[Callable[[], object], list[int]]
+
+
+@dataclass
+class Job:
+    source: str
+    device: str
+    threads: int
+    texts: list[str]
+    precision: str = "fp32"
+
+    def scorer(self, **settings: Any) -> BertForEssayScoring:
+        frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True}
+        return build_scorer(self.source, **frozen | settings).to(self.device)  # type: ignore[arg-type]
+
+    def stock_model(self) -> tuple[Any, Any]:
+        model = AutoModelForSequenceClassification.from_pretrained(self.source, num_labels=1, dtype=torch.float32)
+        tokenizer = load_tokenizer(self.source)
+        tokenizer.model_max_length = min(512, model.config.max_position_embeddings)
+        return model, tokenizer
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.precision == "bf16")
+
+    def training_arguments(self, **settings: Any) -> TrainingArguments:
+        quiet: dict[str, Any] = {"save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
+        return TrainingArguments(
+            tempfile.gettempdir(), num_train_epochs=1, use_cpu=self.device == "cpu", **quiet | settings
+        )
+
+    @property
+    def labels(self) -> list[float]:
+        return [i % 4 / 3 for i in range(len(self.texts))]  # no label changes the time
+
+
+def _windows(essays: list[EncodedEssay]) -> list[int]:
+    return [len(window) for essay in essays for window in essay.windows]
+
+
+def _truncated(job: Job, tokenizer: Any) -> list[int]:
+    return list(map(len, tokenizer(job.texts, truncation=True)["input_ids"]))
+
+
+def our_training(job: Job) -> Work:
+    model = job.scorer(pooling="ahs-max-wlcc", head="double", use_counts=False)
+    train = Examples(model.encode(job.texts, load_tokenizer(job.source)), job.labels, job.labels)
+    trainer = EssayTrainer(model, job.training_arguments(), train, train, lambda _: {}, 32, job.precision)
+    for callback in (Checkpoints, TimeLeft):
+        trainer.remove_callback(callback)
+    return trainer.train, _windows(train.essays)
+
+
+def stock_training(job: Job, at_once: int, padded: bool = False, by_length: bool = False) -> Work:
+    """Gradients accumulate to the same batch of 32."""
+    model, tokenizer = job.stock_model()
+    rows = tokenizer(job.texts, truncation=True, padding="max_length" if padded else False)
+    args = job.training_arguments(
+        per_device_train_batch_size=at_once,
+        gradient_accumulation_steps=32 // at_once,
+        train_sampling_strategy="group_by_length" if by_length else "random",
+        bf16=job.precision == "bf16",
+    )
+    dataset = Dataset.from_dict({**rows, "labels": job.labels})
+    trainer = Trainer(model, args, DataCollatorWithPadding(tokenizer), dataset)
+    trainer.remove_callback(PrinterCallback)
+    return trainer.train, _truncated(job, tokenizer)
+
+
+def our_scoring(job: Job) -> Work:
+    model, tokenizer = job.scorer(), load_tokenizer(job.source)
+    lengths = [length for text in job.texts for length in _windows(model.encode([text], tokenizer))]
+    return lambda: model.score(job.texts, tokenizer, job.precision), lengths
+
+
+def stock_pipeline(job: Job, at_once: int) -> Work:
+    model, tokenizer = job.stock_model()
+    classify = pipeline("text-classification", model=model, tokenizer=tokenizer, device=job.device)
+
+    def work() -> object:
+        with job.autocast():
+            return classify(sorted(job.texts, key=len), batch_size=at_once, truncation=True)
+
+    return work, _truncated(job, tokenizer)
+
+
+def sentence_transformer(job: Job, at_once: int) -> Work:
+    """It sorts by length itself."""
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(job.source, device=job.device)
+    model.max_seq_length = (tokenizer := job.stock_model()[1]).model_max_length
+
+    def work() -> object:
+        with job.autocast():
+            return model.encode(job.texts, batch_size=at_once, show_progress_bar=False)
+
+    return work, _truncated(job, tokenizer)
+
+
+def int8_scoring(job: Job) -> Work:
+    """The dynamic quantisation that --precision refuses."""
+    model, tokenizer = job.scorer(), load_tokenizer(job.source)
+    torch.ao.quantization.quantize_dynamic(model.encoder, {torch.nn.Linear}, inplace=True)
+    return lambda: model.score(job.texts, tokenizer), _windows(model.encode(job.texts, tokenizer))

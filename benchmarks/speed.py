@@ -1,0 +1,218 @@
+"""Our speed beside that of the stock Hugging Face tools, on the same essays, encoder and threads.
+
+python -m benchmarks.speed
+python -m benchmarks.speed --parts scoring ridge
+
+It takes run_aes.py's flags for the data, the encoder and the threads. On ASAP the short essays are prompt 4's, and
+the long ones those of prompts 1 and 8. On other data they are the shorter and the longer half.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import cycle, islice
+from random import Random
+from statistics import median
+
+import torch
+from transformers import AutoConfig
+
+import run_aes
+from benchmarks import contenders
+from benchmarks.contenders import Job, Work
+from benchmarks.race import Contender, Timing, race
+from benchmarks.study import command
+from essay_scoring.command_line import parse_arguments
+from essay_scoring.corpus import load_corpus
+from essay_scoring.examples import Examples
+from essay_scoring.frozen import FrozenEncoder
+from essay_scoring.models import load_tokenizer
+from essay_scoring.runtime import resolve_precision, set_up
+from essay_scoring.summary import markdown_table
+
+ESSAYS = {"short": 32, "long": 6}  # in a round on a CPU: about as many tokens of each
+GPU_FACTOR = 32
+TRAINING_PASSES = 3  # the backward pass does twice the forward one's arithmetic
+
+
+@dataclass
+class Bench:
+    job: Job
+    essays: dict[str, list[str]]
+    own: argparse.Namespace
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.job.device == "cpu"
+
+    @property
+    def precisions(self) -> list[str]:
+        return list(dict.fromkeys(["fp32", resolve_precision("auto", torch.device(self.job.device))]))
+
+    def sample(self, kind: str, count: int | None = None) -> Job:
+        count = count or ESSAYS[kind] * (1 if self.on_cpu else GPU_FACTOR)
+        return replace(self.job, texts=list(islice(cycle(self.essays[kind]), count)))
+
+    def operations(self, lengths: list[int]) -> float:
+        """In the encoder's matrix multiplies, for a forward pass with no padding."""
+        config = AutoConfig.from_pretrained(self.job.source)
+        width = config.hidden_size
+        inner = getattr(config, "intermediate_size", 4 * width)
+        return config.num_hidden_layers * sum(2 * n * width * (4 * width + 2 * inner + 2 * n) for n in lengths)
+
+
+def multiply_rate(job: Job, precision: str) -> float:
+    """The most operations a second that a large matrix multiply reaches."""
+    size, best = 1536 if job.device == "cpu" else 8192, float("inf")
+    matrix = torch.randn(size, size, device=job.device, dtype=torch.bfloat16 if precision == "bf16" else torch.float32)
+    product = torch.empty_like(matrix)
+    for _ in range(10):
+        started = time.perf_counter()
+        float(torch.mm(matrix, matrix, out=product)[0, 0])
+        best = min(best, time.perf_counter() - started)
+    return 2 * size**3 / best
+
+
+def spread(values: list[float], style: str = ".2f") -> str:
+    return f"{median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
+
+
+def race_table(bench: Bench, title: str, entries: dict[str, Contender], passes: int = 1) -> str:
+    timings = race(entries, bench.own.rounds)
+    limits = {precision: multiply_rate(bench.job, precision) for precision in bench.precisions}
+    ratios = [f"ours in {precision} is faster by" for precision in bench.precisions]
+    rows = [[title, "tokens a second", *ratios, "share of the multiply rate", "peak GB"]]
+    for name, timing in timings.items():
+        ours = [timings[f"ours, {precision}"].rates for precision in bench.precisions]
+        faster = [spread([a / b for a, b in zip(rates, timing.rates, strict=True)]) for rates in ours]
+        limit = limits.get(entries[name][1].precision)
+        share = f"{passes * bench.operations(timing.lengths) / median(timing.seconds) / limit:.0%}" if limit else ""
+        rows.append([name, f"{median(timing.rates):.0f}", *faster, share, f"{timing.peak_bytes / 1e9:.1f}"])
+    rates = ", ".join(f"{limit / 1e9:.0f} GFLOP/s in {precision}" for precision, limit in limits.items())
+    return f"{markdown_table(rows)}\nThe multiply rate is {rates}."
+
+
+def training(bench: Bench) -> str:
+    tables, stock = [], contenders.stock_training
+    for kind in ESSAYS:
+        entries: dict[str, Contender] = {}
+        for precision in bench.precisions:
+            job = replace(bench.sample(kind), precision=precision)
+            few, padded = ({"short": 8, "long": 1}[kind], 2) if bench.on_cpu else (32, 32)
+            # Every padded essay costs the same, so on a CPU fewer of them do.
+            fewer = replace(job, texts=job.texts[:8]) if bench.on_cpu else job
+            entries[f"ours, {precision}"] = contenders.our_training, job
+            entries[f"Trainer, padded to 512, {precision}"] = partial(stock, at_once=padded, padded=True), fewer
+            entries[f"Trainer, dynamic, {few} at once, {precision}"] = partial(stock, at_once=few), job
+            if few > 1:
+                entries[f"Trainer, dynamic, sorted, {precision}"] = partial(stock, at_once=few, by_length=True), job
+                entries[f"Trainer, dynamic, 1 at once, {precision}"] = partial(stock, at_once=1), job
+        tables.append(race_table(bench, f"Training, {kind} essays", entries, TRAINING_PASSES))
+    return "\n\n".join(tables)
+
+
+def scoring(bench: Bench) -> str:
+    tables, peers = (
+        [],
+        {"pipeline": contenders.stock_pipeline, "sentence-transformers": contenders.sentence_transformer},
+    )
+    for kind in ESSAYS:
+        entries: dict[str, Contender] = {}
+        for precision in bench.precisions:
+            job = replace(bench.sample(kind), precision=precision)
+            entries[f"ours, {precision}"] = contenders.our_scoring, job
+            for name, peer in peers.items():
+                for at_once in {"short": (4, 16), "long": (1,)}[kind] if bench.on_cpu else (32, 128):
+                    entries[f"{name}, {at_once} at once, {precision}"] = partial(peer, at_once=at_once), job
+        if bench.on_cpu and kind == "short":
+            entries["ours, int8 (refused)"] = contenders.int8_scoring, replace(job, precision="int8")
+            if "bf16" not in bench.precisions:
+                emulated = replace(job, precision="bf16", texts=job.texts[:6])
+                entries["ours, bf16 (emulated)"] = contenders.our_scoring, emulated
+        tables.append(race_table(bench, f"Scoring, {kind} essays", entries))
+    return "\n\n".join(tables)
+
+
+def _growth(title: str, timings: dict[str, Timing]) -> str:
+    first = median(next(iter(timings.values())).seconds)
+    rows = [
+        [name, f"{median(x.seconds):.1f}", f"{median(x.seconds) / first:.1f}", f"{x.peak_bytes / 1e9:.2f}"]
+        for name, x in timings.items()
+    ]
+    return markdown_table([[title, "seconds", "ratio", "peak GB"], *rows])
+
+
+def scaling(bench: Bench) -> str:
+    """The larger set is the smaller one ten times over, so it has just ten times the tokens."""
+    tables = []
+    for source, count in ((bench.job.source, 16), (bench.own.quick_encoder, bench.own.many // 20)):
+        job = replace(bench.sample("short", count), source=source)
+        timings = race({f"{count:,} essays": (contenders.our_scoring, job)}, bench.own.rounds)
+        timings |= race({f"{10 * count:,} essays": (contenders.our_scoring, replace(job, texts=job.texts * 10))}, 1)
+        tables.append(_growth(f"Scoring with {source}", timings))
+    return "\n\n".join(tables)
+
+
+def _ridge_fit(job: Job) -> Work:
+    """The real fit, with the model and the encoded essays in memory. Random vectors stand in for the encoder's."""
+    model, tokenizer = job.scorer(), load_tokenizer(job.source)
+    train = Examples([model.encode([text], tokenizer)[0] for text in job.texts], job.labels, job.labels)
+    encoder, width = FrozenEncoder(model, "fp32"), model.pooling.layer_pooler.width
+    encoder.pooled = lambda essays: torch.randn(len(essays), width, device=job.device)  # type: ignore[method-assign]
+    return lambda: encoder.fit_head(train, train), []
+
+
+def ridge(bench: Bench) -> str:
+    timings: dict[str, Timing] = {}
+    for count in (bench.own.many // 10, bench.own.many):
+        timings |= race({f"{count:,} essays": (_ridge_fit, replace(bench.sample("long", count), device="cpu"))}, 1)
+    return _growth("Fitting the ridge head", timings)
+
+
+def start(bench: Bench) -> str:
+    rows = [["run_aes.py", "seconds"]]
+    for flags in ("--help", "--learning_rate 0", "--no_such_flag"):
+        seconds = []
+        for _ in range(bench.own.rounds):
+            started = time.perf_counter()
+            subprocess.run([sys.executable, run_aes.__file__, *flags.split()], capture_output=True)
+            seconds.append(time.perf_counter() - started)
+        rows.append([flags, spread(seconds)])
+    return markdown_table(rows)
+
+
+PARTS = {part.__name__: part for part in (training, scoring, scaling, ridge, start)}
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
+    )
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--many", type=int, default=20_000, help="Essays for the ridge head, and twice those for scaling."
+    )
+    parser.add_argument("--quick_encoder", default="google/bert_uncased_L-2_H-128_A-2", help="It scores many essays.")
+    own, rest = parser.parse_known_args(argv)
+    args = parse_arguments(["--recipe", "frozen", *rest])
+    set_up(args.training, args.run.num_threads)
+    corpus = load_corpus(args.data)
+    rows = sorted(zip(corpus.essays["text"][:], corpus.essays["prompt"][:], strict=True), key=lambda row: len(row[0]))
+    halves = {"short": rows[: len(rows) // 2], "long": rows[len(rows) // 2 :]}
+    if corpus.kind == "asap":
+        halves = {"short": [row for row in rows if row[1] == "4"], "long": [row for row in rows if row[1] in "18"]}
+    essays = {kind: [text for text, _ in Random(0).sample(half, len(half))] for kind, half in halves.items()}
+    job = Job(args.model.model_name_or_path, args.training.device.type, torch.get_num_threads(), [])
+    bench = Bench(job, essays, own)
+    print(f"{job.source} on {job.device} with {job.threads} threads, where auto is {bench.precisions[-1]}.")
+    print(f"A figure is the median of {own.rounds} rounds, with the least and the greatest in brackets.")
+    for name in own.parts:
+        print("", PARTS[name](bench), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    command(main)
