@@ -49,7 +49,7 @@ def quick_parser() -> argparse.ArgumentParser:
         group, types = parser.add_argument_group(title), typing.get_type_hints(fields)
         for field in dataclasses.fields(fields):
             first, *others = _spellings(field.name)
-            options = {**_value_options(types[field.name]), **field.metadata}
+            options: dict[str, Any] = {**_value_options(types[field.name]), **field.metadata}
             group.add_argument(first, **options)
             for spelling in others:
                 group.add_argument(spelling, **options | {"help": argparse.SUPPRESS})
