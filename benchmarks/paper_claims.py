@@ -38,7 +38,7 @@ def main(argv: list[str]) -> None:
     reader = Reader(study)
     layers = {
         token: {layer: f"{reader.depth + 1 - layer}lhs-{token}" for layer in range(1, reader.depth + 1)}
-        for token in ("cls", "mean", "max")
+        for token in ("cls", "mm")
     }
     labels = [label for claim in CLAIMS for label in claim] + [x for line in layers.values() for x in line.values()]
     parts = {label: label.removesuffix(" head").split(", ") for label in labels}

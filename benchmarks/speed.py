@@ -33,7 +33,7 @@ from essay_scoring.models import load_tokenizer
 from essay_scoring.runtime import resolve_precision, set_up
 from essay_scoring.summary import markdown_table
 
-ESSAYS = {"short": 32, "long": 6}  # in a round on a CPU: about as many tokens of each
+ESSAYS = {"short": 32, "long": 5}  # in a round on a CPU
 GPU_FACTOR = 32
 TRAINING_PASSES = 3  # the backward pass does twice the forward one's arithmetic
 
@@ -103,7 +103,7 @@ def training(bench: Bench) -> str:
             job = replace(bench.sample(kind), precision=precision)
             few, padded = ({"short": 8, "long": 1}[kind], 2) if bench.on_cpu else (32, 32)
             # Every padded essay costs the same, so on a CPU fewer of them do.
-            fewer = replace(job, texts=job.texts[:8]) if bench.on_cpu else job
+            fewer = replace(job, texts=job.texts[:6]) if bench.on_cpu else job
             entries[f"ours, {precision}"] = contenders.our_training, job
             entries[f"Trainer, padded to 512, {precision}"] = partial(stock, at_once=padded, padded=True), fewer
             entries[f"Trainer, dynamic, {few} at once, {precision}"] = partial(stock, at_once=few), job
