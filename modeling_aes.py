@@ -550,10 +550,12 @@ STRETCH = 80  # pairs of words
 
 def repeated_share(words: Sequence[int]) -> float:
     """The share of the words that lie in a run which the essay has already used."""
+    runs = list(zip(*(words[offset:] for offset in range(REPEATED_RUN)), strict=False))
+    if len(set(runs)) == len(runs):
+        return 0.0
     seen: set[tuple[int, ...]] = set()
     repeated: set[int] = set()
-    for start in range(len(words) - REPEATED_RUN + 1):
-        run = tuple(words[start : start + REPEATED_RUN])
+    for start, run in enumerate(runs):
         if run in seen:
             repeated.update(range(start, start + REPEATED_RUN))
         seen.add(run)

@@ -87,7 +87,7 @@ def fit(model: BertForEssayScoring, train: Examples, validation: Examples, args:
 
 
 def run(
-    args: Arguments, corpus: Corpus, split: Split, folder: RunFolder, encoded: dict[str, EncodedEssay]
+    args: Arguments, corpus: Corpus, split: Split, folder: RunFolder, tokenizer: Any, encoded: dict[str, EncodedEssay]
 ) -> dict[str, Any]:
     """One prompt and fold: from text to tokens, a trained model, scores, figures and the saved run."""
     training, started = args.training, time.monotonic()
@@ -95,7 +95,6 @@ def run(
         logger.warning(warning)
     set_seed(training.seed)
     model = starting_model(args, corpus, split).to(training.device)  # type: ignore[arg-type]
-    tokenizer = load_tokenizer(args.model.model_name_or_path)
     examples = {name: encode_part(name, part, model, tokenizer, encoded) for name, part in split.parts.items()}
     validation, joined = examples["validation"], args.model.fit_on_validation
     train = examples["train"] + validation if joined else examples["train"]
@@ -162,7 +161,7 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
     work = [0 if skip else _work(split, args) for split, skip in zip(splits, done, strict=True)]
     progress = Progress("All runs", sum(work))
 
-    finished = []
+    finished, tokenizer = [], load_tokenizer(args.model.model_name_or_path)
     encoded: dict[str, EncodedEssay] = {}  # a prompt's folds share their essays
     for number, (split, folder) in enumerate(zip(splits, folders, strict=True), 1):
         logger.info(f"Run {number} of {len(splits)}: prompt {split.prompt}, fold {split.fold}, in {folder.path}")
@@ -170,7 +169,7 @@ def run_all(args: Arguments) -> list[dict[str, Any]]:
             logger.info("It is already finished.")
         if split.fold == splits[0].fold:
             encoded.clear()
-        finished.append(results or run(args, corpus, split, folder, encoded))
+        finished.append(results or run(args, corpus, split, folder, tokenizer, encoded))
         progress(work[number - 1])
         on_main_process(partial(write_reports, args, corpus, splits, folders, finished))
         if args.run.export_onnx:

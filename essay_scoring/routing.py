@@ -17,7 +17,7 @@ def scorers_by_prompt(args: Arguments) -> dict[str, str]:
     """The saved scorer, or those of a folder of them. Where a prompt has several, `--fold` chooses."""
     source, wanted = args.model.model_name_or_path, args.data.prompt
     configs: dict[str, Any] = scorers_inside(source) or {source: saved_scorer_config(source)}
-    records = {path: (config and config.trained_on) or {} for path, config in configs.items()}
+    records = {path: config.trained_on or {} for path, config in configs.items()}
     paths: dict[str, list[str]] = {}
     for path, record in records.items():
         paths.setdefault(record.get("prompt", POOLED), []).append(path)

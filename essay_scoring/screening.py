@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ def fit_screen(model: BertForEssayScoring, essays: Sequence[EncodedEssay], token
     """Learn the essays' wording, and set each limit from measures of essays that were held out meanwhile."""
     screen = model.screen.cpu()
     screen.usual_length.fill_(float(np.median([len(essay.words) for essay in essays])))
-    _mark_words(screen, tokenizer)
+    words = _word_ids(tokenizer)
+    screen.is_word.zero_()[words[words < len(screen.is_word)]] = 1
     uses = [screen.token_uses(essay) for essay in essays]
     _choose_common_words(screen, essays)
     classes = [screen.word_classes(essay.words) for essay in essays]
@@ -40,10 +42,10 @@ def fit_screen(model: BertForEssayScoring, essays: Sequence[EncodedEssay], token
     screen.to(model.encoder.device)
 
 
-def _mark_words(screen: Screen, tokenizer: Any) -> None:
+@lru_cache(1)
+def _word_ids(tokenizer: Any) -> torch.Tensor:
     words = [i for token, i in tokenizer.get_vocab().items() if re.fullmatch(r"\u2581?[^\W\d_]{2,}", token)]
-    unknown = [] if tokenizer.unk_token_id is None else [tokenizer.unk_token_id]
-    screen.is_word.zero_()[[i for i in words + unknown if i < len(screen.is_word)]] = 1
+    return torch.tensor(words + ([] if tokenizer.unk_token_id is None else [tokenizer.unk_token_id]), dtype=torch.long)
 
 
 def _fit_topic(screen: Screen, uses: list[tuple[torch.Tensor, torch.Tensor]], unknown: int | None) -> None:
