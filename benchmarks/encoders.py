@@ -1,6 +1,6 @@
 """The frozen recipe's QWK against essays a second, by encoder and depth, and the first encoders together.
 
-python -m benchmarks.encoders --prompts 4 7 --plot docs/encoders.svg
+python -m benchmarks.encoders --prompts 4 --plot docs/encoders.svg
 """
 
 import time
@@ -17,7 +17,6 @@ from essay_scoring.splits import Split
 OTHERS = [
     "FacebookAI/roberta-base",
     "answerdotai/ModernBERT-base",
-    "distilbert/distilbert-base-uncased",
     "sentence-transformers/all-MiniLM-L6-v2",
     "google/bert_uncased_L-2_H-128_A-2",
 ]
@@ -59,12 +58,13 @@ def main(argv: list[str]) -> None:
     readers = [Reader(study), *(Reader(study, source) for source in own.others)]
     points = {f"{x.source}, {depth} layers": (x, depth) for x in readers for depth in depths(x)}
     rows = {label: reader.method(f"gf{depth}-mm-cc") for label, (reader, depth) in points.items()}
-    joined = " + ".join(reader.source for reader in readers[:TOGETHER])
-    study.run(rows | {joined: together(readers[:TOGETHER]), FROZEN: readers[0].method()})
+    groups = {" + ".join(x.source for x in readers[:count]): readers[:count] for count in range(2, TOGETHER + 1)}
+    study.run(rows | {label: together(group) for label, group in groups.items()} | {FROZEN: readers[0].method()})
 
     speeds = {label: essays_a_second(study, reader.source, depth) for label, (reader, depth) in points.items()}
-    speeds[joined] = 1 / sum(1 / speeds[f"{x.source}, {x.depth} layers"] for x in readers[:TOGETHER])
-    print(study.table([*rows, joined], FROZEN, **{"essays a second": lambda label: f"{speeds[label]:.1f}"}))
+    for label, group in groups.items():
+        speeds[label] = 1 / sum(1 / speeds[f"{x.source}, {x.depth} layers"] for x in group)
+    print(study.table([*rows, *groups], FROZEN, **{"essays a second": lambda label: f"{speeds[label]:.1f}"}))
     lines = {
         Path(reader.source).name: {speeds[label]: study.figure(label) for label in points if points[label][0] is reader}
         for reader in readers

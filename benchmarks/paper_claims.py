@@ -1,14 +1,11 @@
-"""Which of the paper's claims hold on frozen features, by --compare's paired bootstrap, and QWK by layer.
+"""Which of the paper's claims hold on frozen features, by --compare's paired bootstrap.
 
-python -m benchmarks.paper_claims --plot docs/layers.svg
+python -m benchmarks.paper_claims
 
 The head is ridge, with no counts, unless a claim is about heads.
 """
 
-from pathlib import Path
-
 from benchmarks.frozen_methods import Reader
-from benchmarks.plots import line_plot
 from benchmarks.study import Study, command, own_flags
 from essay_scoring.comparison import mean_of_prompts, verdict, with_interval
 from essay_scoring.summary import markdown_table
@@ -31,16 +28,9 @@ OUTCOMES = {"higher": "holds", "lower": "is reversed", "within noise": "is withi
 
 
 def main(argv: list[str]) -> None:
-    parser = own_flags(__doc__)
-    parser.add_argument("--plot", type=Path, help="Default: in the study's folder.")
-    own, rest = parser.parse_known_args(argv)
+    own, rest = own_flags(__doc__).parse_known_args(argv)
     study = Study(rest, own.prompts)
-    reader = Reader(study)
-    layers = {
-        token: {layer: f"{reader.depth + 1 - layer}lhs-{token}" for layer in range(1, reader.depth + 1)}
-        for token in ("cls", "mm")
-    }
-    labels = [label for claim in CLAIMS for label in claim] + [x for line in layers.values() for x in line.values()]
+    reader, labels = Reader(study), [label for claim in CLAIMS for label in claim]
     parts = {label: label.removesuffix(" head").split(", ") for label in labels}
     study.run({label: reader.method(pooling, False, *head) for label, (pooling, *head) in parts.items()})
 
@@ -50,8 +40,6 @@ def main(argv: list[str]) -> None:
         figures = [f"{second[0]:.4f}", f"{first[0]:.4f}", with_interval(second - first, "+")]
         rows.append([better, worse, *figures, OUTCOMES[verdict(second - first)]])
     print(markdown_table(rows))
-    lines = {token: {float(layer): study.figure(x) for layer, x in line.items()} for token, line in layers.items()}
-    line_plot(own.plot or study.folder / "layers.svg", lines, "Layer", "Mean test QWK", ticks=list(layers["cls"]))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from essay_scoring.summary import markdown_table
 from run_aes import run_all
 
 OPTIMIZER = "sgd 0.03"
+HEADS = ("linear", "double", "lstm")
 TOKEN_POOLERS = ("cls", "att", "mean", "max", "mm", "conv")
 
 
@@ -94,6 +95,7 @@ def render(layout: Layout, figures: dict[Cell, float], frozen: bool) -> str:
 def main(argv: list[str]) -> None:
     parser = own_flags(__doc__)
     parser.add_argument("tables", nargs="+", choices=TABLES)
+    parser.add_argument("--heads", nargs="+", choices=HEADS, default=HEADS, help="Run only these heads' rows.")
     default = "paper" if torch.accelerator.is_available() else "frozen"
     parser.add_argument("--recipe", choices=["paper", "frozen"], default=default)
     own, rest = parser.parse_known_args(argv)
@@ -104,7 +106,7 @@ def main(argv: list[str]) -> None:
     prompts = study.prompts if study else own.prompts or list(asap.SCALES)
     for number in own.tables:
         rows = cells_of(TABLES[number]).values()
-        cells = [cell for row in rows for cell in row if cell.prompt in prompts]
+        cells = [cell for row in rows for cell in row if cell.prompt in prompts and cell.head in own.heads]
         figures = frozen_figures(cells, study) if study else paper_figures(cells, rest)
         title = f"Table {number}. Test QWK of the {own.recipe} recipe, and in brackets as published for ASAP."
         print(title, render(TABLES[number], figures, frozen), sep="\n\n", end="\n\n")

@@ -26,6 +26,7 @@ from benchmarks import (
     ease,
     encoders,
     gpu_checks,
+    layers,
     learning_curve,
     paper_claims,
     paper_tables,
@@ -92,7 +93,7 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
-@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, encoders, top_layers])
+@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, layers, encoders, top_layers])
 def test_test_labels_move_nothing(study, benchmark, small_encoder):
     rows = [
         {"prompt": "ab"[i % 2] if benchmark is record else "a", "essay": row["essay"], "score": row["domain1_score"]}
