@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	$(VENV)/bin/python run_aes.py --recipe frozen --prompt 1 --predict_file data/sample_unscored.csv $(ARGS)
 
 test: $(VENV)/installed
-	$(VENV)/bin/python -m pytest -q
+	$(VENV)/bin/python -m pytest -q -n 2
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .

@@ -259,12 +259,17 @@ class TokenPooler(nn.Module):
         super().__init__()
 
 
+def _padded_with(value: float, states: Tensor, mask: Tensor) -> Tensor:
+    return states if mask.all() else states.masked_fill(~mask[..., None], value)
+
+
 def _masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    return states.masked_fill(~mask[..., None], 0).sum((1, 2)) / mask.sum((1, 2))[:, None]
+    return _padded_with(0, states, mask).sum((1, 2)) / mask.sum((1, 2))[:, None]
 
 
 def _masked_max(states: Tensor, mask: Tensor) -> Tensor:
-    return states.masked_fill(~mask[..., None], -math.inf).flatten(1, 2).max(1).values
+    tokens = _padded_with(-math.inf, states, mask).flatten(1, 2)
+    return tokens.max(1).values if tokens.requires_grad else tokens.amax(1)  # each is the quicker in its case
 
 
 class ClsPooler(TokenPooler):
@@ -599,8 +604,10 @@ class Screen(nn.Module):
         return torch.where(self.common_words[positions] == hashes, positions, self.classes - 1)
 
     def measures(self, essay: EncodedEssay) -> dict[str, float]:
-        ids, uses = self.token_uses(essay)
-        classes = self.word_classes(essay.words)
+        return self.measures_from(essay, self.token_uses(essay), self.word_classes(essay.words))
+
+    def measures_from(self, essay: EncodedEssay, tokens: tuple[Tensor, Tensor], classes: Tensor) -> dict[str, float]:
+        ids, uses = tokens
         pairs = self.pair_weights[classes[:-1], classes[1:]]
         # A short essay is weaker evidence of being on the topic.
         evidence = min(len(essay.words) / max(float(self.usual_length), 1), 1) ** 0.2
@@ -745,8 +752,11 @@ class BertForEssayScoring(PreTrainedModel):
         del outputs  # with the pop below, a long essay's states are never held twice
         states = []
         while layers:
-            windows = torch.cat(layers.pop(0)).float()
-            states.append(windows.new_zeros(*mask.shape, windows.shape[-1]).index_put_((real,), windows))
+            windows = (torch.cat(layers.pop(0)) if len(passes) > 1 else layers.pop(0)[0]).float()
+            if len(windows) == real.numel():
+                states.append(windows.unflatten(0, real.shape))
+            else:
+                states.append(windows.new_zeros(*mask.shape, windows.shape[-1]).index_put_((real,), windows))
         return states
 
     def head_inputs(self, pooled: Tensor, counts: Tensor | None) -> Tensor:

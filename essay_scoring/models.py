@@ -111,7 +111,7 @@ def build_scorer(source: str, **settings: Any) -> BertForEssayScoring:
         model.load_state_dict(scorer.state_dict())
     else:
         weights = encoder.state_dict()
-        model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()})
+        model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()}, assign=True)
         for part in model.children():
             if part is not model.encoder:
                 part.apply(model._init_weights)

@@ -16,6 +16,7 @@ from essay_scoring.corpus import Corpus
 from essay_scoring.evaluation import figures, flag_figures, interval_figures, to_scores
 from essay_scoring.examples import Examples
 from essay_scoring.files import write_atomically
+from essay_scoring.metrics import agreement
 from essay_scoring.models import save_scorer
 from essay_scoring.part_predictions import write_predictions
 from essay_scoring.run_folder import PART_PREDICTIONS, RunFolder
@@ -43,7 +44,7 @@ def measure(
     results: dict[str, Any] = {"scale": dataclasses.asdict(split.scale), "interval_radius": config.interval_radius}
     for part, values in outputs.items():
         part_figures: dict[str, Any] = figures(config.scale, values, examples[part], split.marking_scale)
-        baseline = figures(*length_baseline(split, part), examples[part], split.marking_scale)
+        baseline = agreement(examples[part].scores, *to_scores(*length_baseline(split, part)), split.marking_scale)
         part_figures["qwk_length_only"] = baseline["qwk"]
         if part == "test":  # the validation essays help to set the interval and the flags' limits
             part_figures |= interval_figures(config, values, examples[part]) | flag_figures(model, examples[part])

@@ -30,14 +30,15 @@ def fit_screen(model: BertForEssayScoring, essays: Sequence[EncodedEssay], token
     uses = [screen.token_uses(essay) for essay in essays]
     _choose_common_words(screen, essays)
     classes = [screen.word_classes(essay.words) for essay in essays]
+    pairs = [essay[:-1] * screen.classes + essay[1:] for essay in classes]
     held_out: list[dict[str, float]] = []
     for fold in range(FOLDS):
         kept = [i for i in range(len(essays)) if i % FOLDS != fold]
         _fit_topic(screen, [uses[i] for i in kept], tokenizer.unk_token_id)
-        _fit_pairs(screen, [classes[i] for i in kept])
-        held_out += map(screen.measures, essays[fold::FOLDS])
+        _fit_pairs(screen, [pairs[i] for i in kept])
+        held_out += map(screen.measures_from, essays[fold::FOLDS], uses[fold::FOLDS], classes[fold::FOLDS])
     _fit_topic(screen, uses, tokenizer.unk_token_id)
-    _fit_pairs(screen, classes)
+    _fit_pairs(screen, pairs)
     model.config.flag_limits = {name: _limits(name, [row[name] for row in held_out]) for name in held_out[0]}
     screen.to(model.encoder.device)
 
@@ -65,9 +66,8 @@ def _choose_common_words(screen: Screen, essays: Sequence[EncodedEssay]) -> None
     screen.common_words.copy_(torch.tensor([-1] * (len(screen.common_words) - len(common)) + sorted(common)))
 
 
-def _fit_pairs(screen: Screen, classes: list[torch.Tensor]) -> None:
-    pairs = torch.cat([essay[:-1] * screen.classes + essay[1:] for essay in classes])
-    seen = pairs.bincount(minlength=screen.classes**2).view_as(screen.pair_weights).float()
+def _fit_pairs(screen: Screen, pairs: list[torch.Tensor]) -> None:
+    seen = torch.cat(pairs).bincount(minlength=screen.classes**2).view_as(screen.pair_weights).float()
     by_chance = seen.sum(1, keepdim=True) * seen.sum(0) / seen.sum().clamp(min=1)
     screen.pair_weights.copy_(((seen + 1) / (by_chance + 1)).log())
 
