@@ -225,6 +225,11 @@ def token_budget(device: torch.device, training: bool) -> int:
     return CPU_TOKEN_BUDGET if training else CPU_TOKEN_BUDGET // 4
 
 
+def reused_casts(device: torch.device) -> torch.autocast:
+    """Inside, each weight is cast to bf16 once, not once a pass: autocast keeps casts until its outermost exit."""
+    return torch.autocast(device.type, enabled=False)
+
+
 def micro_batches(
     essays: Sequence[EncodedEssay], device: torch.device, packed: bool = False, training: bool = False
 ) -> Iterator[list[int]]:
@@ -809,11 +814,12 @@ class BertForEssayScoring(PreTrainedModel):
         was_training = self.training
         self.eval()
         try:
-            for group in micro_batches(essays, self.device):
-                output = self(**self.collate([essays[i] for i in group]), precision=precision)
-                outputs.update(zip(group, torch.column_stack(output.to_tuple()).tolist(), strict=True))
-                if progress:
-                    progress(sum(essays[i].tokens for i in group))
+            with reused_casts(self.device):
+                for group in micro_batches(essays, self.device):
+                    output = self(**self.collate([essays[i] for i in group]), precision=precision)
+                    outputs.update(zip(group, torch.column_stack(output.to_tuple()).tolist(), strict=True))
+                    if progress:
+                        progress(sum(essays[i].tokens for i in group))
         finally:
             self.train(was_training)
         return [outputs[i] for i in range(len(essays))]

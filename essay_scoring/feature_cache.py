@@ -20,7 +20,7 @@ from xxhash import xxh3_128  # every run hashes all the weights, and SHA-256 wou
 
 from essay_scoring.files import write_atomically
 from essay_scoring.progress import Progress
-from modeling_aes import TOKEN_POOLERS, BertForEssayScoring, EncodedEssay, EssayPooling, micro_batches
+from modeling_aes import TOKEN_POOLERS, BertForEssayScoring, EncodedEssay, EssayPooling, micro_batches, reused_casts
 
 logger = logging.getLogger(__name__)
 
@@ -72,15 +72,17 @@ class FeatureCache:
         """Each essay's pooled vector."""
         pooling = self.model.pooling
         vectors = torch.empty(len(essays), pooling.layer_pooler.width, device=self.model.device)
-        for indices, entries in self._groups(essays):
-            vectors[indices] = pool_entries(pooling, entries.to(self.model.device))
+        with reused_casts(self.model.device):
+            for indices, entries in self._groups(essays):
+                vectors[indices] = pool_entries(pooling, entries.to(self.model.device))
         return vectors
 
     def entries(self, essays: Sequence[EncodedEssay]) -> Tensor:
         """Shaped (essays, built layers, statistics, hidden), for `pool_entries`."""
         entries = torch.empty(len(essays), len(self.digests), len(STATISTICS), self.hidden_size)
-        for indices, group in self._groups(essays):
-            entries[indices] = group.cpu()
+        with reused_casts(self.model.device):
+            for indices, group in self._groups(essays):
+                entries[indices] = group.cpu()
         return entries
 
     @torch.no_grad()
