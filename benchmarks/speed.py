@@ -3,8 +3,9 @@
 python -m benchmarks.speed
 python -m benchmarks.speed --parts scoring ridge
 
-It takes run_aes.py's flags for the data, the encoder and the threads. On ASAP the short essays are prompt 4's, and
-the long ones those of prompts 1 and 8. On other data they are the shorter and the longer half.
+It takes run_aes.py's flags for the data, the encoder and the threads. It races in fp32 and in any faster precision that
+the hardware has, or in --precision alone. On ASAP the short essays are prompt 4's, and the long ones those of prompts
+1 and 8. On other data they are the shorter and the longer half.
 """
 
 import argparse
@@ -30,7 +31,7 @@ from essay_scoring.corpus import load_corpus
 from essay_scoring.examples import Examples
 from essay_scoring.frozen import FrozenEncoder
 from essay_scoring.models import load_tokenizer
-from essay_scoring.runtime import resolve_precision, set_up
+from essay_scoring.runtime import has_fast_bf16, resolve_precision, set_up
 from essay_scoring.summary import markdown_table
 
 ESSAYS = {"short": 32, "long": 5}  # in a round on a CPU
@@ -43,14 +44,11 @@ class Bench:
     job: Job
     essays: dict[str, list[str]]
     own: argparse.Namespace
+    precisions: list[str]
 
     @property
     def on_cpu(self) -> bool:
         return self.job.device == "cpu"
-
-    @property
-    def precisions(self) -> list[str]:
-        return list(dict.fromkeys(["fp32", resolve_precision("auto", torch.device(self.job.device))]))
 
     def sample(self, kind: str, count: int | None = None) -> Job:
         count = count or ESSAYS[kind] * (1 if self.on_cpu else GPU_FACTOR)
@@ -80,8 +78,10 @@ def spread(values: list[float], style: str = ".2f") -> str:
     return f"{median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
-def race_table(bench: Bench, title: str, entries: dict[str, Contender], passes: int = 1) -> str:
-    timings = race(entries, bench.own.rounds)
+def race_table(bench: Bench, title: str, heats: list[dict[str, Contender]], passes: int = 1) -> str:
+    """The contenders of one heat take turns, so they are all in memory at once."""
+    entries = {name: contender for heat in heats for name, contender in heat.items()}
+    timings = {name: timing for heat in heats for name, timing in race(heat, bench.own.rounds).items()}
     limits = {precision: multiply_rate(bench.job, precision) for precision in bench.precisions}
     ratios = [f"ours in {precision} is faster by" for precision in bench.precisions]
     rows = [[title, "tokens a second", *ratios, "share of the multiply rate", "peak GB"]]
@@ -98,8 +98,8 @@ def race_table(bench: Bench, title: str, entries: dict[str, Contender], passes: 
 def training(bench: Bench) -> str:
     tables, stock = [], contenders.stock_training
     for kind in ESSAYS:
-        entries: dict[str, Contender] = {}
-        for precision in bench.precisions:
+        heats: list[dict[str, Contender]] = [{} for _ in bench.precisions]
+        for precision, entries in zip(bench.precisions, heats, strict=True):
             job = replace(bench.sample(kind), precision=precision)
             few, padded = ({"short": 8, "long": 1}[kind], 2) if bench.on_cpu else (32, 32)
             # Every padded essay costs the same, so on a CPU fewer of them do.
@@ -110,15 +110,13 @@ def training(bench: Bench) -> str:
             if few > 1:
                 entries[f"Trainer, dynamic, sorted, {precision}"] = partial(stock, at_once=few, by_length=True), job
                 entries[f"Trainer, dynamic, 1 at once, {precision}"] = partial(stock, at_once=1), job
-        tables.append(race_table(bench, f"Training, {kind} essays", entries, TRAINING_PASSES))
+        tables.append(race_table(bench, f"Training, {kind} essays", heats, TRAINING_PASSES))
     return "\n\n".join(tables)
 
 
 def scoring(bench: Bench) -> str:
-    tables, peers = (
-        [],
-        {"pipeline": contenders.stock_pipeline, "sentence-transformers": contenders.sentence_transformer},
-    )
+    peers = {"pipeline": contenders.stock_pipeline, "sentence-transformers": contenders.sentence_transformer}
+    tables = []
     for kind in ESSAYS:
         entries: dict[str, Contender] = {}
         for precision in bench.precisions:
@@ -129,10 +127,10 @@ def scoring(bench: Bench) -> str:
                     entries[f"{name}, {at_once} at once, {precision}"] = partial(peer, at_once=at_once), job
         if bench.on_cpu and kind == "short":
             entries["ours, int8 (refused)"] = contenders.int8_scoring, replace(job, precision="int8")
-            if "bf16" not in bench.precisions:
+            if "bf16" not in bench.precisions and not has_fast_bf16(torch.device("cpu")):
                 emulated = replace(job, precision="bf16", texts=job.texts[:6])
                 entries["ours, bf16 (emulated)"] = contenders.our_scoring, emulated
-        tables.append(race_table(bench, f"Scoring, {kind} essays", entries))
+        tables.append(race_table(bench, f"Scoring, {kind} essays", [entries]))
     return "\n\n".join(tables)
 
 
@@ -207,8 +205,9 @@ def main(argv: list[str]) -> None:
         halves = {"short": [row for row in rows if row[1] == "4"], "long": [row for row in rows if row[1] in "18"]}
     essays = {kind: [text for text, _ in Random(0).sample(half, len(half))] for kind, half in halves.items()}
     job = Job(args.model.model_name_or_path, args.training.device.type, torch.get_num_threads(), [])
-    bench = Bench(job, essays, own)
-    print(f"{job.source} on {job.device} with {job.threads} threads, where auto is {bench.precisions[-1]}.")
+    auto, asked = (resolve_precision(name or "auto", args.training.device) for name in (None, args.run.precision))
+    bench = Bench(job, essays, own, [asked] if args.run.precision else list(dict.fromkeys(["fp32", auto])))
+    print(f"{job.source} on {job.device} with {job.threads} threads, where auto is {auto}.")
     print(f"A figure is the median of {own.rounds} rounds, with the least and the greatest in brackets.")
     for name in own.parts:
         print("", PARTS[name](bench), sep="\n", flush=True)

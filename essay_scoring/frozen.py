@@ -13,7 +13,7 @@ from essay_scoring.examples import Examples
 from essay_scoring.feature_cache import FeatureCache
 from essay_scoring.progress import Progress
 from essay_scoring.ridge import RidgeFit, best_addition, fit_ridge
-from modeling_aes import BertForEssayScoring, CountFeatures, EncodedEssay, RidgeHead, micro_batches
+from modeling_aes import BertForEssayScoring, CountFeatures, EncodedEssay, RidgeHead, micro_batches, reused_casts
 
 logger = logging.getLogger(__name__)
 
@@ -56,12 +56,13 @@ class FrozenEncoder:
             return self.cache.pooled(essays)
         vectors: dict[int, Tensor] = {}
         progress = Progress("Encoding", sum(essay.tokens for essay in essays))
-        for group in micro_batches(essays, self.model.device):
-            inputs = self.model.collate([essays[i] for i in group])
-            mask = inputs["attention_mask"].bool()
-            states = self.model.layer_states(inputs["input_ids"], mask, self.precision)
-            vectors.update(zip(group, self.model.pooling(states, mask), strict=True))
-            progress(sum(essays[i].tokens for i in group))
+        with reused_casts(self.model.device):
+            for group in micro_batches(essays, self.model.device):
+                inputs = self.model.collate([essays[i] for i in group])
+                mask = inputs["attention_mask"].bool()
+                states = self.model.layer_states(inputs["input_ids"], mask, self.precision)
+                vectors.update(zip(group, self.model.pooling(states, mask), strict=True))
+                progress(sum(essays[i].tokens for i in group))
         return torch.stack([vectors[i] for i in range(len(essays))])
 
     @torch.no_grad()

@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+CPU_INFO = Path("/proc/cpuinfo")
+
 
 def set_up(training: TrainingArguments, num_threads: int | None) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
@@ -46,8 +48,7 @@ def set_up(training: TrainingArguments, num_threads: int | None) -> None:
 def has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    cpuinfo = Path("/proc/cpuinfo")
-    flags = cpuinfo.read_text().split() if device.type == "cpu" and cpuinfo.exists() else []
+    flags = CPU_INFO.read_text().split() if device.type == "cpu" and CPU_INFO.exists() else []
     return "avx512_bf16" in flags or "amx_bf16" in flags
 
 

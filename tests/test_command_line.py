@@ -122,3 +122,14 @@ def test_the_time_left_counts_only_this_process_s_work(monkeypatch, caplog):
     monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     progress.Progress("Training", total=100, done=39)(1)
     assert "Training: 40% done, about 20 minutes left." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("flags", "chosen"), [("avx2 avx512f avx512_vnni", "fp32"), ("avx2 avx512_bf16", "bf16"), ("amx_bf16", "bf16")]
+)
+def test_auto_is_bf16_only_on_a_processor_that_has_it(flags, chosen, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "CPU_INFO", tmp_path / "cpuinfo")
+    cpu = torch.device("cpu")
+    assert runtime.resolve_precision("auto", cpu) == "fp32"  # a system with no such file
+    runtime.CPU_INFO.write_text(f"processor\t: 0\nflags\t\t: fpu {flags}\n")
+    assert [runtime.resolve_precision(name, cpu) for name in ("auto", "fp32", "bf16")] == [chosen, "fp32", "bf16"]

@@ -107,6 +107,18 @@ def test_bf16_is_close_to_fp32_and_the_head_stays_fp32(small_encoder):
     assert 0 < (output.logits - exact).abs().max() < 0.005
 
 
+def test_weights_cast_once_give_the_same_outputs_and_do_not_outlive_the_call(small_encoder, monkeypatch):
+    monkeypatch.setattr(modeling_aes, "CPU_TOKEN_BUDGET", 4)  # one essay to a pass
+    model, tokenizer = scorer(small_encoder, "ahs-mean-cc")
+    essays, seen = model.encode(mixed_texts(), tokenizer), []
+    for _ in range(2):
+        seen.append(model.predict(essays, "bf16"))
+        with torch.no_grad():
+            assert seen[-1] == [model(**model.collate([essay]), precision="bf16").logits.item() for essay in essays]
+            model.encoder.encoder.layer[0].output.dense.weight.mul_(20)
+    assert seen[0] != seen[1]
+
+
 def test_forward_raises_for_a_missing_input(small_encoder):
     model, tokenizer = scorer(small_encoder, "lhs-cls", use_counts=True)
     inputs = model.collate(model.encode(["good"], tokenizer))
