@@ -9,7 +9,7 @@ from typing import Any
 
 from essay_scoring import asap
 from essay_scoring.arguments import DataArguments
-from essay_scoring.cells import folded, identifier, is_missing, repeats
+from essay_scoring.cells import folded, identifier, is_missing, parse_number, repeats
 from essay_scoring.columns import named_columns, require_column
 from essay_scoring.errors import InputError, some
 from essay_scoring.formats import read_table
@@ -89,15 +89,24 @@ def _beside_essays(rows: list[Row], tables: list[Table], wanted: list[str]) -> I
         yield from _in_row(tables[row["table"]], row["row"], columns[row["table"]], position)
 
 
+def _traits_in(table: Table, key: int) -> list[str]:
+    """Every column with a number in it, apart from the ids. The rest are remarks, names or blanks."""
+    others = {i: title for i, title in enumerate(table.columns) if i != key}
+    scored = [i for i in others if any(parse_number(cell) is not None for cell in table.column(i))]
+    if not scored:
+        raise InputError(f"{table.name} has ids, and no column of trait scores.")
+    if unscored := [title for i, title in others.items() if i not in scored]:
+        logger.warning(f"{table.name}: leaving out the columns that hold no number: {some(unscored)}.")
+    return [trait_name(others[i]) for i in scored]
+
+
 def _by_id(rows: list[Row], table: Table, wanted: list[str], args: DataArguments) -> Iterator[Found]:
     ids = [row["id"] if row["has_id"] else "" for row in rows]
     if repeated := repeats(ids):
         raise InputError(f"{table.name} cannot be joined by id, since these repeat in the data: {some(repeated)}.")
     positions = {key: position for position, key in enumerate(ids) if key}
     key = require_column(table, "id", args.id_column if named_columns(table, args.id_column or "\0") else None)
-    if len(table.columns) == 1:
-        raise InputError(f"{table.name} has ids, and no column of trait scores.")
-    columns = _columns(table, wanted or [trait_name(title) for i, title in enumerate(table.columns) if i != key])
+    columns = _columns(table, wanted or _traits_in(table, key))
     matches = [positions.get(identifier(cell)) for cell in table.column(key)]
     if unknown := [row for row, position in enumerate(matches) if position is None]:
         if len(unknown) == len(matches):

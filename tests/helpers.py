@@ -15,6 +15,7 @@ SCRIPT = [sys.executable, str(ROOT / "run_aes.py")]
 PAPER = "--recipe paper --pooling ahs-max-cc --num_train_epochs 2"
 FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2"
 FROZEN = "--recipe frozen"
+FP32 = "--precision fp32"  # for close comparisons, since the default is bf16 on some machines
 TUNED = "--fit_on_validation --tune_counts"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import (
+    FP32,
     FROZEN,
     SAMPLE,
     TUNED,
@@ -88,8 +89,8 @@ def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encode
 
 
 def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
-    run(FROZEN, TUNED, own_split, "--output_dir out", model=encoder)
-    study(record, own_split)
+    run(FROZEN, FP32, TUNED, own_split, "--output_dir out", model=encoder)
+    study(record, f"{FP32} {own_split}")
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
@@ -173,7 +174,8 @@ def test_kernel_features_and_thresholds():
 
 
 def test_top_layers_on_kept_states_give_the_whole_encoder_s_vectors(encoder):
-    reader = Reader(Study(["--data_file", str(SAMPLE), "--model_name_or_path", str(encoder), "--num_threads", "1"]))
+    flags = ["--data_file", str(SAMPLE), "--model_name_or_path", str(encoder), "--num_threads", "1"]
+    reader = Reader(Study([*flags, *FP32.split()]))
     method = top_layers.TopLayers(reader, 2, 1)
     pooled = torch.stack([method.pooled(method.model.encoder.encoder.layer[-2:], text) for text in mixed_texts()])
     torch.testing.assert_close(pooled, reader.pooled(mixed_texts(), "gl2-mm-cc"), atol=1e-4, rtol=1e-4)
@@ -185,7 +187,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
         for seconds, (name, (prepare, job)) in enumerate(contenders.items(), 1):
             work, lengths = prepare(job)
             work()
-            timings[name] = Timing([100], [seconds])
+            timings[name] = Timing([100], [seconds / 2 if job.precision == "bf16" else seconds])
             assert len(lengths) >= 2
         return timings
 
@@ -201,7 +203,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
     for results in map(results_of, Path("runs").glob("*/prompt-1/fold-0")):
         assert rows.pop(f"{results['settings']['recipe']}, prompt 1")[0] == f"{results['test_qwk']:.4f}"
     assert len(list(Path("runs").iterdir())) == 3
-    assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "0.33 (0.33 to 0.33)"]
+    assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "4.00 (4.00 to 4.00)"]
     assert "sentence-transformers, 4 at once, bf16" in rows
 
 

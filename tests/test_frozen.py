@@ -3,12 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import FROZEN, TUNED, mixed_texts, read_rows, results_of, scorer
+from helpers import FP32, FROZEN, TUNED, mixed_texts, predictions_of, read_rows, results_of, scorer
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
+from essay_scoring import runtime
 from essay_scoring.calibration import fit_line
 from essay_scoring.feature_cache import FeatureCache
 from essay_scoring.frozen import COUNT_KERNELS, counts_of
@@ -18,7 +19,7 @@ from modeling_aes import CountFeatures
 
 
 def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
-    run(FROZEN, own_split, "--no_use_counts --output_dir out")
+    run(FROZEN, FP32, own_split, "--no_use_counts --output_dir out")
     model, tokenizer = load_scorer("out"), load_tokenizer("out")
     train, test = (
         FeatureCache(model, "fp32").pooled(model.encode([row["essay"] for row in read_rows(name)], tokenizer)).double()
@@ -34,7 +35,7 @@ def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
 
 
 def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
-    run(FROZEN, TUNED, own_split, "--no_calibrate --output_dir out")
+    run(FROZEN, FP32, TUNED, own_split, "--no_calibrate --output_dir out")
     model, tokenizer = load_scorer("out"), load_tokenizer("out")
     rows = [row for name in ("train.csv", "validation.csv", "test.csv") for row in read_rows(name)]
     essays, scores = model.encode([row["essay"] for row in rows], tokenizer), [float(row["score"]) for row in rows[:83]]
@@ -54,6 +55,17 @@ def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
     for part, expected in (("test", ridge.predict(features[83:])), ("validation", held_out[65:])):
         reported = [float(row["continuous_score"]) for row in read_rows(f"out/{part}_predictions.csv")]
         assert reported == pytest.approx(expected.clip(2, 12), abs=1e-3)
+
+
+def test_a_model_trained_in_bf16_is_measured_as_it_will_score(run, own_split, monkeypatch):
+    monkeypatch.setattr(runtime, "has_fast_bf16", lambda device: True)
+    run(FROZEN, own_split, "--output_dir auto")
+    run(FROZEN, FP32, own_split, "--output_dir exact")
+    results, reported = results_of("auto"), predictions_of("auto")
+    assert (results["settings"]["precision"], results["scoring_precision"]) == ("bf16", "fp32")
+    scores = load_scorer("auto").score([row["essay"] for row in read_rows("test.csv")], load_tokenizer("auto"))
+    assert [score["continuous_score"] for score in scores] == pytest.approx(list(reported.values()), abs=1e-3)
+    assert reported == pytest.approx(predictions_of("exact"), abs=0.1) and reported != predictions_of("exact")
 
 
 def test_calibration_by_hand():

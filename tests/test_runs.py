@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from helpers import FROZEN, PAPER, contents_of, predictions_of, read_rows, results_of, sample_rows, write_rows
+from helpers import FP32, FROZEN, PAPER, contents_of, predictions_of, read_rows, results_of, sample_rows, write_rows
 from sklearn.metrics import cohen_kappa_score
 
 from essay_scoring.summary import summary
@@ -98,7 +98,7 @@ def test_a_saved_scorer_is_evaluated_on_its_own_split_only(run, saved):
 
 
 def test_training_goes_on_from_a_saved_scorer(run, saved):
-    run("--num_train_epochs 1 --output_dir out", model=saved)
+    run(FP32, "--num_train_epochs 1 --output_dir out", model=saved)
     results = results_of("out")
     assert (results["settings"]["pooling"], results["settings"]["head"]) == ("ahs-mm-cc", "ridge")
     assert results["learning_curve"][0]["eval_loss"] == pytest.approx(results_of(saved)["eval_loss"], rel=1e-3)

@@ -10,6 +10,7 @@ import pytest
 import torch
 from helpers import (
     FINETUNE,
+    FP32,
     FROZEN,
     PAPER,
     SCRIPT,
@@ -131,7 +132,7 @@ def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
 
 
 def test_lora_saves_a_plain_encoder_with_updates_of_its_rank(run, small_encoder):
-    run(PAPER, "--lora_rank 2 --learning_rate 1 --output_dir out")
+    run(PAPER, FP32, "--lora_rank 2 --learning_rate 1 --output_dir out")
     before, after = load_file(small_encoder / "model.safetensors"), load_scorer("out").encoder.state_dict()
     assert not any("lora" in name for name in weights_of("out"))
     for name, weights in after.items():
@@ -301,7 +302,7 @@ def test_a_killed_process_resumes(run, small_encoder, caplog):
 def test_two_processes_match_one(run, no_dropout, own_split, recipe, monkeypatch):
     """65 training essays leave one process with nothing in the last batch, and 17 test essays do not divide."""
     monkeypatch.setenv("ESSAY_SCORING_CACHE", "cache")
-    flags = f"{recipe} {own_split} --predict_file test.csv"
+    flags = f"{recipe} {FP32} {own_split} --predict_file test.csv"
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
     own = ["--model_name_or_path", str(no_dropout), "--use_cpu", "--output_dir", "two"]
     subprocess.run([*launcher, "--main_process_port", "0", SCRIPT[1], *flags.split(), *own], check=True, timeout=600)

@@ -9,6 +9,7 @@ from transformers import pipeline
 
 from essay_scoring.arguments import DataArguments
 from essay_scoring.corpus import load_corpus
+from essay_scoring.errors import InputError
 from essay_scoring.models import load_scorer, load_tokenizer
 
 TRAITS = "--trait_columns Word_Choice,effort"
@@ -82,13 +83,17 @@ def test_a_saved_scorer_is_measured_on_its_traits_and_trains_on_without_them(run
 def test_trait_files_join_by_id(caplog):
     first, second, third = (row["essay_id"] for row in sample_rows()[:3])
     marks = [(third, 3), (first, 1), (first, 1), (second, 2), (second, 4), ("stranger", 5)]
-    write_rows("a.csv", [{"Essay ID": key, "Content": score} for key, score in marks])
+    write_rows("a.csv", [{"Essay ID": key, "Content": score, "Remarks": "fine"} for key, score in marks])
     write_rows("b.csv", [{"EssayID": second, "Voice": "2,5", "content": "NA"}])
     corpus = load_corpus(DataArguments(data_file=str(SAMPLE), trait_files=["a.csv", "b.csv"]))
     assert corpus.trait_names == ["content", "voice"]
     np.testing.assert_equal(corpus.essays["traits"][:4], [[1, np.nan], [np.nan, 2.5], [3, np.nan], [np.nan] * 2])
     assert "leaving out 1 ids of no scored essay, on lines 7" in caplog.text
     assert f"neither is used: {second}" in caplog.text
+    assert "a.csv: leaving out the columns that hold no number: Remarks" in caplog.text
+    write_rows("c.csv", [{"id": first, "Voice": "good"}])
+    with pytest.raises(InputError, match="no column of trait scores"):
+        load_corpus(DataArguments(data_file=str(SAMPLE), trait_files=["c.csv"]))
 
 
 def test_asap_s_own_traits_sum_two_raters():
