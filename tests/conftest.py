@@ -64,5 +64,6 @@ def saved(small_encoder, tmp_path_factory, isolated):
     """A finished run of the frozen recipe on the sample. Tests must not change it."""
     folder = tmp_path_factory.mktemp("saved") / "run"
     flags = ["--model_name_or_path", small_encoder, "--output_dir", folder, "--data_file", SAMPLE]
-    assert run_aes.main([*map(str, flags), "--recipe", "frozen", "--num_threads", "1", "--use_cpu"]) == 0
+    flags += ["--recipe", "frozen", "--precision", "fp32", "--num_threads", "1", "--use_cpu"]
+    assert run_aes.main(list(map(str, flags))) == 0
     return folder
