@@ -10,12 +10,14 @@ import unicodedata
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers import initialization as init
@@ -228,6 +230,27 @@ def token_budget(device: torch.device, training: bool) -> int:
 def reused_casts(device: torch.device) -> torch.autocast:
     """Inside, each weight is cast to bf16 once, not once a pass: autocast keeps casts until its outermost exit."""
     return torch.autocast(device.type, enabled=False)
+
+
+class OneDnnLinear(TorchFunctionMode):
+    """Inside, linear layers multiply with oneDNN, not with MKL."""
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        if func is nn.functional.linear and args and args[0].dtype == torch.float32:
+            return func(args[0].to_mkldnn(), *args[1:], **kwargs or {}).to_dense()
+        return func(*args, **kwargs or {})
+
+
+def mkl_is_slow() -> bool:
+    """On AMD processors with AVX-512, MKL multiplies at as little as half of oneDNN's rate."""
+    cpu, onednn = torch.cpu.get_capabilities(), torch.backends.mkldnn
+    return bool("AMD" in cpu.get("cpu_name", "") and cpu.get("avx512_f") and onednn.is_available() and onednn.enabled)
+
+
+def fastest_multiply(device: torch.device, precision: str) -> AbstractContextManager:
+    """bf16 goes to oneDNN unasked."""
+    applies = device.type == "cpu" and precision == "fp32" and not torch.is_grad_enabled()
+    return OneDnnLinear() if applies and mkl_is_slow() else nullcontext()
 
 
 def micro_batches(
@@ -743,7 +766,8 @@ class BertForEssayScoring(PreTrainedModel):
             raise ValueError(f"The precision {precision!r} is unknown. Choose from {', '.join(PRECISIONS)}.")
 
         def read(ids: Tensor, ids_mask: Tensor) -> tuple[Tensor, ...]:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16"):
+            casts = torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16")
+            with casts, fastest_multiply(self.device, precision):
                 output = self.encoder(input_ids=ids, attention_mask=ids_mask.long(), output_hidden_states=True)
             return output.hidden_states[1:]  # the embeddings are not a layer
 

@@ -20,9 +20,10 @@ from essay_scoring.callbacks import Checkpoints, TimeLeft
 from essay_scoring.examples import Examples
 from essay_scoring.models import build_scorer, load_tokenizer
 from essay_scoring.trainer import EssayTrainer
-from modeling_aes import BertForEssayScoring, EncodedEssay
+from modeling_aes import BertForEssayScoring, EncodedEssay, fastest_multiply
 
 Work = tuple[Callable[[], object], list[int]]
+MATRIX_SIZES = {"cpu": 1536, "gpu": 8192}
 
 
 @dataclass
@@ -63,6 +64,21 @@ def _windows(essays: list[EncodedEssay]) -> list[int]:
 
 def _truncated(job: Job, tokenizer: Any) -> list[int]:
     return list(map(len, tokenizer(job.texts, truncation=True)["input_ids"]))
+
+
+def multiplying(job: Job) -> Work:
+    """The limit: products of large square matrices. Its lengths are their sizes."""
+    sizes = [MATRIX_SIZES["cpu" if job.device == "cpu" else "gpu"]] * 8
+    dtype = torch.bfloat16 if job.precision == "bf16" else torch.float32
+    matrix = torch.randn(sizes[0], sizes[0], device=job.device, dtype=dtype)
+
+    @torch.no_grad()
+    def work() -> None:
+        with fastest_multiply(matrix.device, job.precision):
+            for _ in sizes:
+                torch.nn.functional.linear(matrix, matrix)
+
+    return work, sizes
 
 
 def our_training(job: Job) -> Work:

@@ -62,18 +62,6 @@ class Bench:
         return config.num_hidden_layers * sum(2 * n * width * (4 * width + 2 * inner + 2 * n) for n in lengths)
 
 
-def multiply_rate(job: Job, precision: str) -> float:
-    """The most operations a second that a large matrix multiply reaches."""
-    size, best = 1536 if job.device == "cpu" else 8192, float("inf")
-    matrix = torch.randn(size, size, device=job.device, dtype=torch.bfloat16 if precision == "bf16" else torch.float32)
-    product = torch.empty_like(matrix)
-    for _ in range(10):
-        started = time.perf_counter()
-        float(torch.mm(matrix, matrix, out=product)[0, 0])
-        best = min(best, time.perf_counter() - started)
-    return 2 * size**3 / best
-
-
 def spread(values: list[float], style: str = ".2f") -> str:
     return f"{median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
@@ -81,8 +69,15 @@ def spread(values: list[float], style: str = ".2f") -> str:
 def race_table(bench: Bench, title: str, heats: list[dict[str, Contender]], passes: int = 1) -> str:
     """The contenders of one heat take turns, so they are all in memory at once."""
     entries = {name: contender for heat in heats for name, contender in heat.items()}
-    timings = {name: timing for heat in heats for name, timing in race(heat, bench.own.rounds).items()}
-    limits = {precision: multiply_rate(bench.job, precision) for precision in bench.precisions}
+    timings: dict[str, Timing] = {}
+    limits: dict[str, float] = {}
+    for heat in heats:
+        precisions = [x for x in bench.precisions if f"ours, {x}" in heat]
+        multiplies = {x: (contenders.multiplying, replace(bench.job, precision=x)) for x in precisions}
+        timings |= race(heat | multiplies, bench.own.rounds)
+        for precision in precisions:
+            best = timings.pop(precision)
+            limits[precision] = sum(2 * size**3 for size in best.lengths) / min(best.seconds)
     ratios = [f"ours in {precision} is faster by" for precision in bench.precisions]
     rows = [[title, "tokens a second", *ratios, "share of the multiply rate", "peak GB"]]
     for name, timing in timings.items():
@@ -123,7 +118,7 @@ def scoring(bench: Bench) -> str:
             job = replace(bench.sample(kind), precision=precision)
             entries[f"ours, {precision}"] = contenders.our_scoring, job
             for name, peer in peers.items():
-                for at_once in {"short": (4, 16), "long": (1,)}[kind] if bench.on_cpu else (32, 128):
+                for at_once in {"short": (1, 4), "long": (1,)}[kind] if bench.on_cpu else (32, 128):
                     entries[f"{name}, {at_once} at once, {precision}"] = partial(peer, at_once=at_once), job
         if bench.on_cpu and kind == "short":
             entries["ours, int8 (refused)"] = contenders.int8_scoring, replace(job, precision="int8")

@@ -194,7 +194,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(gpu_checks.speed, "race", race_once_in_this_process)
     monkeypatch.setattr(gpu_checks.speed, "ESSAYS", {"short": 2})
     monkeypatch.setattr(gpu_checks.speed, "resolve_precision", lambda *_: "bf16")
-    monkeypatch.setattr(gpu_checks.speed, "multiply_rate", lambda *_: 1e9)
+    monkeypatch.setitem(gpu_checks.speed.contenders.MATRIX_SIZES, "cpu", 8)
     flags = f"--prompts 1 --epochs 1 --num_threads 1 --model_name_or_path {make_encoder(tmp_path / 'bert', 'bert', 5)}"
     with pytest.raises(InputError, match="There is no GPU"):
         gpu_checks.main(flags.split())

@@ -119,6 +119,20 @@ def test_weights_cast_once_give_the_same_outputs_and_do_not_outlive_the_call(sma
     assert seen[0] != seen[1]
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This build of torch has no oneDNN.")
+@pytest.mark.parametrize("model_type", ["bert", "roberta", "distilbert", "modernbert"])
+def test_multiplying_with_onednn_gives_the_plain_outputs(tmp_path, monkeypatch, model_type):
+    model, tokenizer = scorer(make_encoder(tmp_path / "encoder", model_type, 2), "ahs-mm-cc")
+    essays, outputs, converted = model.encode(mixed_texts(), tokenizer), {}, []
+    to_mkldnn = torch.Tensor.to_mkldnn
+    monkeypatch.setattr(torch.Tensor, "to_mkldnn", lambda x: converted.append(x) or to_mkldnn(x))
+    for slow in (False, True):
+        monkeypatch.setattr(modeling_aes, "mkl_is_slow", lambda slow=slow: slow)
+        outputs[slow] = model.predict(essays)
+        assert bool(converted) == slow
+    assert outputs[True] == pytest.approx(outputs[False], abs=1e-5)
+
+
 def test_forward_raises_for_a_missing_input(small_encoder):
     model, tokenizer = scorer(small_encoder, "lhs-cls", use_counts=True)
     inputs = model.collate(model.encode(["good"], tokenizer))
