@@ -1,6 +1,6 @@
 """Attempts on the best ASAP figure. Every setting is chosen inside each fold, on its training and validation essays.
 
-python -m benchmarks.record
+python -m benchmarks.record --others FacebookAI/roberta-base
 
 The third row is run_aes.py --recipe frozen --fit_on_validation --tune_counts. Each row after it changes one thing.
 """
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from benchmarks.frozen_methods import FROZEN, Reader, Task, standardised
 from benchmarks.study import Method, Scored, Study, command, own_flags
+from essay_scoring.calibration import calibrated
 from essay_scoring.report.statistics import kappa
 from essay_scoring.ridge import RidgeFit, fit_ridge
 from essay_scoring.splits import Split
@@ -38,30 +39,55 @@ def best_thresholds(continuous: np.ndarray, human: np.ndarray, steps: int) -> np
     return thresholds
 
 
-def methods(study: Study) -> dict[str, Method]:
-    reader = Reader(study)
-    last: dict[tuple[str, int], tuple[Task, RidgeFit, Tensor]] = {}
+class Tuned:
+    """One encoder under --fit_on_validation --tune_counts. It keeps its last fit, which several rows share."""
 
-    def tuned_fit(split: Split) -> tuple[Task, RidgeFit, Tensor]:
-        if (key := (split.prompt, split.fold)) not in last:
-            last.clear()
-            last[key] = (task := Task.of(split, fit_on_validation=True), *reader.tuned(task))
-        return last[key]
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self._key = reader, ("", -1)
+
+    def fit(self, split: Split) -> tuple[Task, RidgeFit, Tensor]:
+        if self._key != (split.prompt, split.fold):
+            task = Task.of(split, fit_on_validation=True)
+            self._last, self._key = (task, *self.reader.tuned(task)), (split.prompt, split.fold)
+        return self._last
+
+    def __call__(self, split: Split) -> Scored:
+        task, fit, features = self.fit(split)
+        return task.scored(fit, features)
+
+    def held_out_error(self, split: Split) -> float:
+        task, fit, _ = self.fit(split)
+        return float(np.square(np.subtract(fit.leave_one_out, task.labels)).mean())
+
+
+def with_other_encoders(encoders: list[Tuned]) -> dict[str, Method]:
+    def chosen(split: Split) -> Scored:
+        return min(encoders, key=lambda encoder: encoder.held_out_error(split))(split)
+
+    def averaged(split: Split) -> Scored:
+        fits = [encoder.fit(split) for encoder in encoders]
+        held_out = np.mean([fit.leave_one_out for _, fit, _ in fits], 0)
+        outputs = np.mean([fit.predict(features[-task.tested :]) for task, fit, features in fits], 0)
+        return calibrated(split.scale, held_out.tolist(), fits[0][0].labels), outputs.tolist()
+
+    names = [encoder.reader.source for encoder in encoders]
+    rows: dict[str, Method] = {f"the same, with {name}": x for name, x in zip(names[1:], encoders[1:], strict=True)}
+    return rows | {f"the best of {', '.join(names)}": chosen, f"the mean of {', '.join(names)}": averaged}
+
+
+def methods(study: Study, others: list[str]) -> dict[str, Method]:
+    tuned = Tuned(reader := Reader(study))
 
     def with_validation(split: Split) -> Scored:
         return (task := Task.of(split, fit_on_validation=True)).ridge(reader.features(task))
 
-    def tuned(split: Split) -> Scored:
-        task, fit, features = tuned_fit(split)
-        return task.scored(fit, features)
-
     def kernel_head(split: Split) -> Scored:
-        task, _, features = tuned_fit(split)
+        task, _, features = tuned.fit(split)
         encoded, counts = features[:, : -CountFeatures.width], features[:, -CountFeatures.width :]
         return task.ridge(torch.cat([kernel_features(encoded), counts], 1))
 
     def thresholds(split: Split) -> Scored:
-        task, fit, features = tuned_fit(split)
+        task, fit, features = tuned.fit(split)
         (line, outputs), steps = task.scored(fit, features), len(split.scale.scores) - 1
         held_out, tested = (
             (line.calibration_slope * np.array(x) + line.calibration_intercept) * steps
@@ -83,7 +109,7 @@ def methods(study: Study) -> dict[str, Method]:
 
     def across_prompts(split: Split) -> Scored:
         """The other prompts' heads score these essays, and their outputs are further features."""
-        task, _, features = tuned_fit(split)
+        task, _, features = tuned.fit(split)
         heads = [x for (prompt, fold), x in lessons().items() if prompt != split.prompt and fold == split.fold]
         opinions = standardised(features[:, : -CountFeatures.width] @ torch.stack(heads, 1), task.seen)
         return task.ridge(torch.cat([features, opinions / 2], 1))
@@ -93,13 +119,15 @@ def methods(study: Study) -> dict[str, Method]:
     rows |= {"the same, with an RBF kernel head": kernel_head, "the same, with ordinal thresholds": thresholds}
     if len(study.prompts) > 1:
         rows[f"the same, across prompts {', '.join(study.prompts)}"] = across_prompts
-    return rows
+    return rows | (with_other_encoders([tuned, *(Tuned(Reader(study, x)) for x in others)]) if others else {})
 
 
 def main(argv: list[str]) -> None:
-    own, rest = own_flags(__doc__).parse_known_args(argv)
+    parser = own_flags(__doc__)
+    parser.add_argument("--others", nargs="*", default=[], help="Encoders to try beside --model_name_or_path.")
+    own, rest = parser.parse_known_args(argv)
     study = Study(rest, own.prompts)
-    study.run(rows := methods(study))
+    study.run(rows := methods(study, own.others))
     print(study.table(rows, FROZEN))
 
 

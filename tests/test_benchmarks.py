@@ -1,6 +1,7 @@
 import re
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -43,6 +44,7 @@ from benchmarks.frozen_methods import Reader
 from benchmarks.race import Timing
 from benchmarks.study import Study
 from essay_scoring.errors import InputError
+from essay_scoring.ridge import RidgeFit
 from essay_scoring.run_folder import slug
 from essay_scoring.scale import Scale
 
@@ -94,6 +96,19 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
+def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs():
+    task = SimpleNamespace(labels=[0, 0.5, 1], tested=1, scored=lambda fit, _: fit)
+    fits = [RidgeFit(np.array([2.0]), 0, 1, [0.4, 0.5, 0.6]), RidgeFit(np.array([4.0]), 0, 1, [0.1, 0.5, 0.9])]
+    tuned = [record.Tuned(SimpleNamespace(source=name)) for name in "ab"]
+    for encoder, fit in zip(tuned, fits, strict=True):
+        encoder.fit = lambda _, fit=fit: (task, fit, torch.tensor([[9], [0.2]]))
+    rows, split = record.with_other_encoders(tuned), SimpleNamespace(scale=Scale(0, 10))
+    assert rows["the best of a, b"](split) is fits[1]
+    scale, outputs = rows["the mean of a, b"](split)
+    assert outputs == pytest.approx([0.6])
+    assert scale.continuous_score(0.6) == pytest.approx(7)  # the held-out means have half the labels' spread
+
+
 @pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, layers, encoders, top_layers])
 def test_test_labels_move_nothing(study, benchmark, small_encoder):
     rows = [
@@ -101,7 +116,8 @@ def test_test_labels_move_nothing(study, benchmark, small_encoder):
         for i, row in enumerate(sample_rows())
     ]
     write_rows("train.csv", rows[:80])
-    flags = "--train_file train.csv --test_file test.csv" + f" --others {small_encoder}" * (benchmark is encoders)
+    others = f"--others {small_encoder}" * (benchmark in (encoders, record))
+    flags = f"--train_file train.csv --test_file test.csv {others}"
     predictions = []
     for name, tested in (
         ("true", rows[80:]),
