@@ -51,12 +51,16 @@ def fit_across_prompts(sources: list[Source]) -> Tensor:
 
 
 def expected_moments(sources: list[Source], scale: Scale) -> tuple[float, float]:
-    """The mean and spread, on [0, 1], to expect on this scale. Markers use less of a scale that has more steps."""
+    """The mean and spread, on [0, 1], to give scores on this scale. Markers use less of a scale that has more steps.
+
+    QWK is best when the variance given is the markers' own plus the squared error in the mean.
+    """
     steps = np.log([len(source.scale.scores) - 1 for source in sources])
     spreads = np.log([float(source.labels.std()) for source in sources])
     slope = np.polyfit(steps, spreads, 1)[0] if np.ptp(steps) else 0
     spread = np.exp(spreads.mean() + slope * (np.log(len(scale.scores) - 1) - steps.mean()))
-    return float(np.mean([source.labels.mean() for source in sources])), float(spread)
+    means = [float(source.labels.mean()) for source in sources]
+    return float(np.mean(means)), float(np.hypot(spread, np.std(means, ddof=1)))
 
 
 def methods(study: Study) -> dict[str, Method]:

@@ -162,7 +162,9 @@ def test_the_head_across_prompts_matches_scikit_learn():
     expected = [Ridge(float(penalty)).fit(features, labels).coef_ for penalty in unseen_prompt.PENALTIES]
     np.testing.assert_allclose(unseen_prompt.ridge_path(sources).T, expected, atol=1e-5)
     first, second = (float(x.labels.std()) for x in sources)  # the steps double again, so the spread changes alike
-    assert unseen_prompt.expected_moments(sources, Scale(0, 8))[1] == pytest.approx(second**2 / first)
+    high, low = (float(x.labels.mean()) for x in sources)
+    mean, spread = unseen_prompt.expected_moments(sources, Scale(0, 8))
+    assert (mean, spread**2) == pytest.approx(((high + low) / 2, (second**2 / first) ** 2 + (high - low) ** 2 / 2))
 
 
 @pytest.mark.parametrize("dense_share", [0, 0.3, 1])
