@@ -65,7 +65,8 @@ class TopLayers:
             return float((torch.tensor(outputs[: -task.tested]) - torch.tensor(task.validation_labels)).square().mean())
 
         candidates = [start[task.seen :]]
-        for _ in range(self.epochs):
+        for epoch in range(1, self.epochs + 1):
+            logger.info(f"Epoch {epoch} of {self.epochs}")
             top.train()
             for batch in torch.randperm(task.seen).split(BATCH_SIZE):
                 for essay in batch.tolist():
