@@ -115,7 +115,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
         return task.ridge(torch.cat([features, opinions / 2], 1))
 
     other_reader = Reader(study)
-    rows = {FROZEN: reader.method(), "with validation essays": with_validation, TUNED: tuned}
+    rows: dict[str, Method] = {FROZEN: reader.method(), "with validation essays": with_validation, TUNED: tuned}
     rows |= {"the same, with an RBF kernel head": kernel_head, "the same, with ordinal thresholds": thresholds}
     if len(study.prompts) > 1:
         rows[f"the same, across prompts {', '.join(study.prompts)}"] = across_prompts

@@ -51,8 +51,9 @@ def quick_parser() -> argparse.ArgumentParser:
             first, *others = _spellings(field.name)
             options: dict[str, Any] = {**_value_options(types[field.name]), **field.metadata}
             group.add_argument(first, **options)
+            options["help"] = argparse.SUPPRESS
             for spelling in others:
-                group.add_argument(spelling, **options | {"help": argparse.SUPPRESS})
+                group.add_argument(spelling, **options)
             if field.default is True:
                 off = f"Turn --{field.name} off."
                 group.add_argument(*_spellings(f"no_{field.name}"), action="store_false", dest=field.name, help=off)
