@@ -16,6 +16,7 @@ from benchmarks.study import Scored, Study, command, logger, own_flags
 from essay_scoring.arguments import BATCH_SIZE, OPTIMIZERS
 from essay_scoring.errors import InputError
 from essay_scoring.models import load_tokenizer
+from essay_scoring.progress import Progress
 from essay_scoring.ridge import fit_ridge
 from essay_scoring.splits import Split
 from modeling_aes import Standardizer
@@ -65,14 +66,15 @@ class TopLayers:
             return float((torch.tensor(outputs[: -task.tested]) - torch.tensor(task.validation_labels)).square().mean())
 
         candidates = [start[task.seen :]]
-        for epoch in range(1, self.epochs + 1):
-            logger.info(f"Epoch {epoch} of {self.epochs}")
+        progress = Progress("Training", self.epochs * task.seen)
+        for _ in range(self.epochs):
             top.train()
             for batch in torch.randperm(task.seen).split(BATCH_SIZE):
                 for essay in batch.tolist():
                     ((output(essay) - task.labels[essay]) ** 2 / len(batch)).backward()
                 optimizer.step()
                 optimizer.zero_grad()
+                progress(len(batch))
             top.eval()
             with torch.no_grad():
                 candidates.append([float(output(essay)) for essay in range(task.seen, len(task.texts))])
