@@ -16,11 +16,13 @@ from transformers import (
     pipeline,
 )
 
-from essay_scoring.callbacks import Checkpoints, TimeLeft
-from essay_scoring.examples import Examples
-from essay_scoring.models import build_scorer, load_tokenizer
-from essay_scoring.trainer import EssayTrainer
-from modeling_aes import BertForEssayScoring, EncodedEssay, fastest_multiply
+from essay_scoring.features.encoders import Encoder, load_tokenizer
+from essay_scoring.model.arithmetic import fastest_multiply
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.text import EncodedEssay
+from essay_scoring.training.callbacks import Checkpoints, TimeLeft
+from essay_scoring.training.examples import Examples
+from essay_scoring.training.trainer import EssayTrainer
 
 Work = tuple[Callable[[], object], list[int]]
 MATRIX_SIZES = {"cpu": 1536, "gpu": 8192}
@@ -36,7 +38,7 @@ class Job:
 
     def scorer(self, **settings: Any) -> BertForEssayScoring:
         frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True}
-        return build_scorer(self.source, **frozen | settings).to(self.device)  # type: ignore[arg-type]
+        return Encoder(self.source).scorer(**frozen | settings).to(self.device)  # type: ignore[arg-type]
 
     def stock_model(self) -> tuple[Any, Any]:
         model = AutoModelForSequenceClassification.from_pretrained(self.source, num_labels=1, dtype=torch.float32)

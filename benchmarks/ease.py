@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.frozen_methods import Task
 from benchmarks.study import Scored
-from essay_scoring.splits import Split
-from modeling_aes import surface_counts
+from essay_scoring.data.splits import Split
+from essay_scoring.model.text import surface_counts
 
 USEFUL_NGRAMS = 200
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.frozen_methods import FROZEN, Reader, Task
+from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.plots import line_plot
 from benchmarks.study import Method, Scored, Study, command, own_flags
-from essay_scoring.models import build_scorer, load_tokenizer
-from essay_scoring.splits import Split
+from essay_scoring import EssayScorer
+from essay_scoring.data.splits import Split
+from essay_scoring.model.heads import CountFeatures
 
 OTHERS = [
     "FacebookAI/roberta-base",
@@ -24,28 +25,31 @@ TOGETHER = 3
 TIMED_ESSAYS = 24
 
 
-def depths(reader: Reader) -> list[int]:
-    return sorted({max(reader.depth // share, 1) for share in (4, 2, 1)}) if reader.depth > 2 else [reader.depth]
+def depths(frozen: Frozen) -> list[int]:
+    return sorted({max(frozen.depth // share, 1) for share in (4, 2, 1)}) if frozen.depth > 2 else [frozen.depth]
 
 
-def together(readers: list[Reader]) -> Method:
+def together(encoders: list[Frozen]) -> Method:
     """The encoders share the weight that one has alone."""
 
     def fit(split: Split) -> Scored:
-        task = Task.of(split)
-        blocks = [reader.features(task, counts=False) / len(readers) ** 0.5 for reader in readers]
-        return task.ridge(torch.cat([*blocks, readers[0].features(task, None)], 1))
+        task, counts = Task.of(split), CountFeatures.width
+        features = [frozen.features(task) for frozen in encoders]
+        return task.ridge(
+            torch.cat([*(x[:, :-counts] / len(features) ** 0.5 for x in features), features[0][:, -counts:]], 1)
+        )
 
     return fit
 
 
-def essays_a_second(study: Study, source: str, depth: int) -> float:
+def essays_a_second(frozen: Frozen) -> float:
+    study, learner = frozen.study, frozen.study.learner(frozen.recipe)
     essays = [text for split in study.splits for text in split.parts["train"]["text"][:]]
-    texts, tokenizer = essays[:: max(len(essays) // TIMED_ESSAYS, 1)], load_tokenizer(source)
-    model = build_scorer(source, pooling=f"gf{depth}-mm-cc", head="ridge", use_counts=True)
-    model.to(study.args.training.device).score(texts[:2], tokenizer, study.settings["precision"])  # type: ignore[arg-type]
+    texts = essays[:: max(len(essays) // TIMED_ESSAYS, 1)]
+    scorer = EssayScorer(learner.start(study.splits[0]), learner.encoder.tokenizer, learner.precision)
+    scorer.score(texts[:2])
     started = time.perf_counter()
-    model.score(texts, tokenizer, study.settings["precision"])
+    scorer.score(texts)
     return len(texts) / (time.perf_counter() - started)
 
 
@@ -55,21 +59,28 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--plot", type=Path, help="Default: in the study's folder.")
     own, rest = parser.parse_known_args(argv)
     study = Study(rest, own.prompts)
-    readers = [Reader(study), *(Reader(study, source) for source in own.others)]
-    points = {f"{x.source}, {depth} layers": (x, depth) for x in readers for depth in depths(x)}
-    rows = {label: reader.method(f"gf{depth}-mm-cc") for label, (reader, depth) in points.items()}
-    groups = {" + ".join(x.source for x in readers[:count]): readers[:count] for count in range(2, TOGETHER + 1)}
-    study.run(rows | {label: together(group) for label, group in groups.items()} | {FROZEN: readers[0].method()})
+    readers = [Frozen(study), *(Frozen(study, encoder=source) for source in own.others)]
+    points = {f"{x.recipe.encoder}, {depth} layers": (x, depth) for x in readers for depth in depths(x)}
+    rows = {
+        label: Frozen(study, encoder=reader.recipe.encoder, pooling=f"gf{depth}-mm-cc")
+        for label, (reader, depth) in points.items()
+    }
+    groups = {
+        " + ".join(x.recipe.encoder for x in readers[:count]): readers[:count] for count in range(2, TOGETHER + 1)
+    }
+    study.run({**rows, **{label: together(group) for label, group in groups.items()}, FROZEN: readers[0]})
 
-    speeds = {label: essays_a_second(study, reader.source, depth) for label, (reader, depth) in points.items()}
+    speeds = {label: essays_a_second(frozen) for label, frozen in rows.items()}
     for label, group in groups.items():
-        speeds[label] = 1 / sum(1 / speeds[f"{x.source}, {x.depth} layers"] for x in group)
+        speeds[label] = 1 / sum(1 / speeds[f"{x.recipe.encoder}, {x.depth} layers"] for x in group)
     print(study.table([*rows, *groups], FROZEN, **{"essays a second": lambda label: f"{speeds[label]:.1f}"}))
     lines = {
-        Path(reader.source).name: {speeds[label]: study.figure(label) for label in points if points[label][0] is reader}
+        Path(reader.recipe.encoder).name: {
+            speeds[label]: study.figure(label) for label in points if points[label][0] is reader
+        }
         for reader in readers
     }
-    notes = {Path(reader.source).name: list(map(str, depths(reader))) for reader in readers}
+    notes = {Path(reader.recipe.encoder).name: list(map(str, depths(reader))) for reader in readers}
     path, up = own.plot or study.folder / "encoders.svg", f"Mean test QWK, prompts {', '.join(study.prompts)}"
     line_plot(path, lines, "Essays a second (each point's number is its layers)", up, True, notes=notes)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from datasets import DatasetDict
 
-from benchmarks.frozen_methods import FROZEN, Reader
+from benchmarks.frozen_methods import FROZEN, Frozen
 from benchmarks.plots import line_plot
 from benchmarks.study import Method, Scored, Study, command, own_flags
-from essay_scoring.baseline import length_baseline
-from essay_scoring.splits import Split
+from essay_scoring.data.splits import Split
+from essay_scoring.training.baseline import length_baseline
 
 SIZES = (25, 50, 100, 200, 400)
 
@@ -35,7 +35,7 @@ def main(argv: list[str]) -> None:
     own, rest = parser.parse_known_args(argv)
     study = Study(rest, own.prompts)
     trained = [len(split.parts["train"]) for split in study.splits]
-    whole: dict[str, Method] = {FROZEN: Reader(study).method(), "length alone": lambda x: length_baseline(x, "test")}
+    whole: dict[str, Method] = {FROZEN: Frozen(study), "length alone": lambda x: length_baseline(x, "test")}
     labels = {
         name: {
             **{size: f"{name}, {size} essays" for size in SIZES if size < min(trained)},
@@ -43,7 +43,7 @@ def main(argv: list[str]) -> None:
         }
         for name in whole
     }
-    seed = study.args.training.seed
+    seed = study.args.recipe.seed
     fewer = {
         label: on_fewer(whole[name], size, seed)
         for name in whole

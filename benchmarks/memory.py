@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import run_aes
-from essay_scoring.arguments import BATCH_SIZE
-from essay_scoring.formats import write_table
+from benchmarks.study import finished, started
+from essay_scoring.data.formats import write_table
+from essay_scoring.training.recipe import BATCH_SIZE
 
 LIMIT_BYTES = 8e9
 
@@ -24,8 +24,7 @@ def main() -> int:
         # The optimiser's state exists only from the second step on.
         flags = ["--recipe", "paper", "--num_train_epochs", "2", "--use_cpu", "--output_dir", f"{scratch}/run"]
         files = ["--train_file", str(train), "--validation_file", str(validation)]
-        if status := run_aes.main([*flags, *files, *sys.argv[1:]]):
-            return status
+        finished(started([*flags, *files, *sys.argv[1:]]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"Peak memory: {peak / 1e9:.2f} GB, {peak / LIMIT_BYTES:.2f} of the 8 GB limit.")
     return int(peak > LIMIT_BYTES)

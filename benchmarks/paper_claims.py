@@ -5,10 +5,10 @@ python -m benchmarks.paper_claims
 The head is ridge, with no counts, unless a claim is about heads.
 """
 
-from benchmarks.frozen_methods import Reader
+from benchmarks.frozen_methods import Frozen
 from benchmarks.study import Study, command, own_flags
-from essay_scoring.comparison import mean_of_prompts, verdict, with_interval
-from essay_scoring.summary import markdown_table
+from essay_scoring.runs.comparison import with_interval
+from essay_scoring.runs.printing import markdown_table
 
 # Each claim is that the second pooling, or head, is better than the first.
 CLAIMS = [
@@ -30,15 +30,14 @@ OUTCOMES = {"higher": "holds", "lower": "is reversed", "within noise": "is withi
 def main(argv: list[str]) -> None:
     own, rest = own_flags(__doc__).parse_known_args(argv)
     study = Study(rest, own.prompts)
-    reader, labels = Reader(study), [label for claim in CLAIMS for label in claim]
-    parts = {label: label.removesuffix(" head").split(", ") for label in labels}
-    study.run({label: reader.method(pooling, False, *head) for label, (pooling, *head) in parts.items()})
+    parts = {label: [*label.removesuffix(" head").split(", "), "ridge"] for claim in CLAIMS for label in claim}
+    study.run({label: Frozen(study, pooling=x[0], head=x[1], use_counts=False) for label, x in parts.items()})
 
     rows = [["That this", "beats this", "QWK", "against", "difference", "On frozen features it"]]
     for worse, better in CLAIMS:
-        first, second = (mean_of_prompts(study.qwks(label)) for label in (worse, better))
-        figures = [f"{second[0]:.4f}", f"{first[0]:.4f}", with_interval(second - first, "+")]
-        rows.append([better, worse, *figures, OUTCOMES[verdict(second - first)]])
+        row = study.compared(worse, better)
+        figures = [f"{row.qwk:.4f}", f"{row.qwk - row.difference:.4f}", with_interval(row, "difference")]
+        rows.append([better, worse, *figures, OUTCOMES[row.verdict]])
     print(markdown_table(rows))
 
 

@@ -14,12 +14,10 @@ from statistics import fmean
 import torch
 
 from benchmarks import published
-from benchmarks.frozen_methods import Reader
-from benchmarks.study import Study, command, own_flags
-from essay_scoring import asap
-from essay_scoring.command_line import parse_arguments
-from essay_scoring.summary import markdown_table
-from run_aes import run_all
+from benchmarks.frozen_methods import Frozen
+from benchmarks.study import Study, command, finished, own_flags, started
+from essay_scoring.data import asap
+from essay_scoring.runs.printing import markdown_table
 
 OPTIMIZER = "sgd 0.03"
 HEADS = ("linear", "double", "lstm")
@@ -68,15 +66,21 @@ def cells_of(layout: Layout) -> dict[tuple[str, ...], list[Cell]]:
 
 
 def paper_figures(cells: list[Cell], argv: list[str]) -> dict[Cell, float]:
-    runs = {cell: run_all(parse_arguments([*argv, *cell.flags])) for cell in cells}
-    return {cell: fmean(run["test_qwk"] for run in folds) for cell, folds in runs.items()}
+    runs = {cell: finished(started([*argv, *cell.flags])).results for cell in cells}
+    return {cell: fmean(run.figures["test"]["qwk"] for run in folds) for cell, folds in runs.items()}
 
 
 def frozen_figures(cells: list[Cell], study: Study) -> dict[Cell, float]:
-    reader, labelled = Reader(study), {cell: label for cell in cells if (label := cell.frozen_label)}
+    labelled = {cell: label for cell in cells if (label := cell.frozen_label)}
     for prompt in study.prompts:
         own = {label: cell for cell, label in labelled.items() if cell.prompt == prompt}
-        study.run({label: reader.method(cell.pooling, False, cell.head) for label, cell in own.items()}, [prompt])
+        study.run(
+            {
+                label: Frozen(study, pooling=cell.pooling, head=cell.head, use_counts=False)
+                for label, cell in own.items()
+            },
+            [prompt],
+        )
     return {cell: study.figure(label, prompt=cell.prompt) for cell, label in labelled.items()}
 
 

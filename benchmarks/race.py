@@ -53,7 +53,7 @@ def _round(device: str) -> tuple[float, int]:
 
 def race(contenders: dict[str, Contender], rounds: int) -> dict[str, Timing]:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "run_aes"])
+    context.set_forkserver_preload([__name__])
     with ExitStack() as stack:
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, context)) for name in contenders}
         timings = {name: Timing(pools[name].submit(_set_up, *contenders[name]).result()) for name in contenders}

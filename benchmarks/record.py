@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.frozen_methods import FROZEN, Reader, Task, standardised
+from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.study import Method, Scored, Study, command, own_flags
-from essay_scoring.calibration import calibrated
-from essay_scoring.report.statistics import kappa
-from essay_scoring.ridge import RidgeFit, fit_ridge
-from essay_scoring.splits import Split
-from modeling_aes import CountFeatures, ScoreScale
+from essay_scoring.data.splits import Split
+from essay_scoring.evaluation.statistics import kappa
+from essay_scoring.model.heads import CountFeatures, Standardizer
+from essay_scoring.training.calibration import calibrated
 
 TUNED = "with validation essays and tuned counts"
+TUNING = {"fit_on_validation": True, "tune_counts": True}
 SHIFTS = np.array(sorted(np.linspace(-0.4, 0.4, 17), key=abs))  # in steps of the scale; a tie goes to the least
 
 
@@ -39,87 +39,67 @@ def best_thresholds(continuous: np.ndarray, human: np.ndarray, steps: int) -> np
     return thresholds
 
 
-class Tuned:
-    """One encoder under --fit_on_validation --tune_counts. It keeps its last fit, which several rows share."""
-
-    def __init__(self, reader: Reader) -> None:
-        self.reader, self._key = reader, ("", -1)
-
-    def fit(self, split: Split) -> tuple[Task, RidgeFit, Tensor]:
-        if self._key != (split.prompt, split.fold):
-            task = Task.of(split, fit_on_validation=True)
-            self._last, self._key = (task, *self.reader.tuned(task)), (split.prompt, split.fold)
-        return self._last
-
-    def __call__(self, split: Split) -> Scored:
-        task, fit, features = self.fit(split)
-        return task.scored(fit, features)
-
-    def held_out_error(self, split: Split) -> float:
-        task, fit, _ = self.fit(split)
-        return float(np.square(np.subtract(fit.leave_one_out, task.labels)).mean())
+def held_out_error(frozen: Frozen, split: Split) -> float:
+    labels = Task.of(split, fit_on_validation=True).labels
+    return float(np.square(np.subtract(frozen.trained(split).leave_one_out or [], labels)).mean())
 
 
-def with_other_encoders(encoders: list[Tuned]) -> dict[str, Method]:
+def with_other_encoders(encoders: list[Frozen]) -> dict[str, Method]:
     def chosen(split: Split) -> Scored:
-        return min(encoders, key=lambda encoder: encoder.held_out_error(split))(split)
+        return min(encoders, key=lambda encoder: held_out_error(encoder, split))(split)
 
     def averaged(split: Split) -> Scored:
-        fits = [encoder.fit(split) for encoder in encoders]
-        held_out = np.mean([fit.leave_one_out for _, fit, _ in fits], 0)
-        outputs = np.mean([fit.predict(features[-task.tested :]) for task, fit, features in fits], 0)
-        return calibrated(split.scale, held_out.tolist(), fits[0][0].labels), outputs.tolist()
+        held_out = np.mean([encoder.trained(split).leave_one_out or [] for encoder in encoders], 0).tolist()
+        outputs = np.mean([encoder(split)[1] for encoder in encoders], 0).tolist()
+        return calibrated(split.scale, held_out, Task.of(split, fit_on_validation=True).labels), outputs
 
-    names = [encoder.reader.source for encoder in encoders]
+    names = [encoder.recipe.encoder for encoder in encoders]
     rows: dict[str, Method] = {f"the same, with {name}": x for name, x in zip(names[1:], encoders[1:], strict=True)}
     return rows | {f"the best of {', '.join(names)}": chosen, f"the mean of {', '.join(names)}": averaged}
 
 
 def methods(study: Study, others: list[str]) -> dict[str, Method]:
-    tuned = Tuned(reader := Reader(study))
-
-    def with_validation(split: Split) -> Scored:
-        return (task := Task.of(split, fit_on_validation=True)).ridge(reader.features(task))
+    tuned = Frozen(study, **TUNING)
 
     def kernel_head(split: Split) -> Scored:
-        task, _, features = tuned.fit(split)
+        features = tuned.features(task := Task.of(split, fit_on_validation=True))
         encoded, counts = features[:, : -CountFeatures.width], features[:, -CountFeatures.width :]
         return task.ridge(torch.cat([kernel_features(encoded), counts], 1))
 
     def thresholds(split: Split) -> Scored:
-        task, fit, features = tuned.fit(split)
-        (line, outputs), steps = task.scored(fit, features), len(split.scale.scores) - 1
+        (line, outputs), steps = tuned(split), len(split.scale.scores) - 1
         held_out, tested = (
             (line.calibration_slope * np.array(x) + line.calibration_intercept) * steps
-            for x in (fit.leave_one_out, outputs)
+            for x in (tuned.trained(split).leave_one_out, outputs)
         )
-        cuts = best_thresholds(held_out, np.array(task.labels) * steps, steps)
-        plain = ScoreScale(line.score_min, line.score_max, line.score_step)
-        return plain, ((tested[:, None] >= cuts).sum(1) / steps).tolist()
+        cuts = best_thresholds(held_out, np.array(Task.of(split, fit_on_validation=True).labels) * steps, steps)
+        return line.with_line(), ((tested[:, None] >= cuts).sum(1) / steps).tolist()
 
     @cache
     def lessons() -> dict[tuple[str, int], Tensor]:
         """Each prompt and fold's ridge weights on the encoder's features."""
-        weights = {}
-        for split in study.splits:
-            task = Task.of(split, fit_on_validation=True)
-            fit = fit_ridge(other_reader.features(task, counts=False)[: task.seen], task.labels)
-            weights[split.prompt, split.fold] = torch.from_numpy(fit.weights).float()
-        return weights
+        plain = Frozen(study, fit_on_validation=True, use_counts=False)
+        return {(x.prompt, x.fold): plain.trained(x).model.head.state_dict()["weight"][0] for x in study.splits}
 
     def across_prompts(split: Split) -> Scored:
         """The other prompts' heads score these essays, and their outputs are further features."""
-        task, _, features = tuned.fit(split)
+        features = tuned.features(task := Task.of(split, fit_on_validation=True))
         heads = [x for (prompt, fold), x in lessons().items() if prompt != split.prompt and fold == split.fold]
-        opinions = standardised(features[:, : -CountFeatures.width] @ torch.stack(heads, 1), task.seen)
-        return task.ridge(torch.cat([features, opinions / 2], 1))
+        opinions, scaling = features[:, : -CountFeatures.width] @ torch.stack(heads, 1), Standardizer(len(heads))
+        scaling.fit(opinions[: task.seen])
+        return task.ridge(torch.cat([features, scaling(opinions) / 2], 1))
 
-    other_reader = Reader(study)
-    rows: dict[str, Method] = {FROZEN: reader.method(), "with validation essays": with_validation, TUNED: tuned}
-    rows |= {"the same, with an RBF kernel head": kernel_head, "the same, with ordinal thresholds": thresholds}
+    rows: dict[str, Method] = {FROZEN: Frozen(study), "with validation essays": Frozen(study, fit_on_validation=True)}
+    rows |= {
+        TUNED: tuned,
+        "the same, with an RBF kernel head": kernel_head,
+        "the same, with ordinal thresholds": thresholds,
+    }
     if len(study.prompts) > 1:
         rows[f"the same, across prompts {', '.join(study.prompts)}"] = across_prompts
-    return rows | (with_other_encoders([tuned, *(Tuned(Reader(study, x)) for x in others)]) if others else {})
+    return rows | (
+        with_other_encoders([tuned, *(Frozen(study, encoder=x, **TUNING) for x in others)]) if others else {}
+    )
 
 
 def main(argv: list[str]) -> None:

@@ -8,50 +8,41 @@ The gamed essays are made from the first fold's test essays.
 from collections import defaultdict
 from random import Random
 from statistics import fmean
-from typing import Any
 
-from benchmarks.study import command
+from benchmarks.study import command, finished, started
 from benchmarks.tricks import TRICKS
-from essay_scoring.command_line import Arguments, parse_arguments
-from essay_scoring.corpus import load_corpus
+from essay_scoring import EssayScorer
 from essay_scoring.errors import InputError
-from essay_scoring.models import load_scorer, load_tokenizer
-from essay_scoring.run_folder import RunFolder, experiment_settings
-from essay_scoring.runtime import set_up
-from essay_scoring.splits import make_splits
-from essay_scoring.summary import markdown_table
-from run_aes import run_all
+from essay_scoring.runs.experiment import Experiment
+from essay_scoring.runs.printing import markdown_table
+from essay_scoring.runs.results import RunResult
 
 SCORED = 5  # essays of each prompt and trick that go through the encoder. Flags need no encoder, and cover them all.
 FIGURES = {
-    "QWK": ("test_qwk", ".3f"),
-    "Scores in their interval": ("test_interval_coverage", ".1%"),
-    "Mean width": ("test_interval_width", ".2f"),
-    "Flagged": ("test_flagged", ".1%"),
+    "QWK": ("qwk", ".3f"),
+    "Scores in their interval": ("interval_coverage", ".1%"),
+    "Mean width": ("interval_width", ".2f"),
+    "Flagged": ("flagged", ".1%"),
 }
 
 
-def real_essays(results: list[dict[str, Any]]) -> str:
+def real_essays(results: list[RunResult]) -> str:
     by_prompt = defaultdict(list)
     for run in results:
-        by_prompt[run["prompt"]].append(run)
+        by_prompt[run.prompt].append(run)
     rows = [
-        [title, *(format(fmean(run[name] for run in runs), style) for runs in by_prompt.values())]
+        [title, *(format(fmean(run.figures["test"][name] for run in runs), style) for runs in by_prompt.values())]
         for title, (name, style) in FIGURES.items()
     ]
     return markdown_table([["Prompt", *by_prompt], *rows])
 
 
-def gamed_essays(args: Arguments) -> str:
-    corpus = load_corpus(args.data)
-    settings = experiment_settings(args, corpus)
-    splits = make_splits(corpus, args.data, args.split_seed)
-    splits = [split for split in splits if split.fold == splits[0].fold]
-    flagged, moves = defaultdict(list), defaultdict(list)
-    for split in splits:
-        source = str(RunFolder(args, corpus, settings, split).path)
-        model, tokenizer = load_scorer(source).to(args.training.device), load_tokenizer(source)  # type: ignore[arg-type]
-        rng, real = Random(args.training.seed), split.parts["test"]["text"][:]
+def gamed_essays(experiment: Experiment) -> str:
+    splits, flagged, moves = [run.split for run in experiment.runs], defaultdict(list), defaultdict(list)
+    for run in experiment.runs:
+        split, scorer = run.split, EssayScorer.load(run.folder.path)
+        model, tokenizer = scorer.model, scorer.tokenizer
+        rng, real = Random(experiment.learner.recipe.seed), split.parts["test"]["text"][:]
         rng.shuffle(real)
         others = [text for other in splits if other is not split for text in other.parts["test"]["text"][:]]
         before = fmean(score["continuous_score"] for score in model.score(real[:SCORED], tokenizer))
@@ -60,7 +51,7 @@ def gamed_essays(args: Arguments) -> str:
             flags = [model.screen.flags(essay, model.config.flag_limits) for essay in model.encode(gamed, tokenizer)]
             flagged[name].append(fmean(map(bool, flags)))
             after = fmean(score["continuous_score"] for score in model.score(gamed[:SCORED], tokenizer))
-            moves[name].append((after - before) / (split.scale.high - split.scale.low))
+            moves[name].append((after - before) / (split.scale.score_max - split.scale.score_min))
     rows = [
         [name, *(f"{share:.0%}" for share in shares), f"{fmean(shares):.1%}", f"{fmean(moves[name]):+.0%}"]
         for name, shares in flagged.items()
@@ -70,13 +61,12 @@ def gamed_essays(args: Arguments) -> str:
 
 def main(argv: list[str]) -> None:
     flags = ["--recipe", "frozen", *argv]
-    args = parse_arguments(flags)
-    set_up(args.training, args.run.num_threads)
+    args = started(flags)
     # Only the first fold keeps its weights.
-    first_fold = parse_arguments([*flags, "--fold", "0"]) if args.data.fold == "all" else args
-    if len(run_all(first_fold)) < 2:
+    first_fold = finished(started([*flags, "--fold", "0"]) if args.data.fold == "all" else args)
+    if len(first_fold.runs) < 2:
         raise InputError("An essay from another prompt needs data with several prompts, and --prompt all.")
-    print(real_essays(run_all(args)), gamed_essays(first_fold), sep="\n\n")
+    print(real_essays(finished(args).results), gamed_essays(first_fold), sep="\n\n")
 
 
 if __name__ == "__main__":

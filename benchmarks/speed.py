@@ -15,24 +15,26 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from random import Random
 from statistics import median
 
 import torch
+from accelerate import PartialState
 from transformers import AutoConfig
 
-import run_aes
 from benchmarks import contenders
 from benchmarks.contenders import Job, Work
 from benchmarks.race import Contender, Timing, race
 from benchmarks.study import command
-from essay_scoring.command_line import parse_arguments
-from essay_scoring.corpus import load_corpus
-from essay_scoring.examples import Examples
-from essay_scoring.frozen import FrozenEncoder
-from essay_scoring.models import load_tokenizer
-from essay_scoring.runtime import has_fast_bf16, resolve_precision, set_up
-from essay_scoring.summary import markdown_table
+from benchmarks.study import started as started_with
+from essay_scoring.data.corpus import load_corpus
+from essay_scoring.features.encoders import load_tokenizer
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.features.runtime import has_fast_bf16, resolve_precision
+from essay_scoring.runs.printing import markdown_table
+from essay_scoring.training.examples import Examples
+from essay_scoring.training.frozen import fit_head
 
 ESSAYS = {"short": 32, "long": 5}  # in a round on a CPU
 GPU_FACTOR = 32
@@ -153,9 +155,9 @@ def _ridge_fit(job: Job) -> Work:
     """The real fit, with the model and the encoded essays in memory. Random vectors stand in for the encoder's."""
     model, tokenizer = job.scorer(), load_tokenizer(job.source)
     train = Examples([model.encode([text], tokenizer)[0] for text in job.texts], job.labels, job.labels)
-    encoder, width = FrozenEncoder(model, "fp32"), model.pooling.layer_pooler.width
+    encoder, width = Extractor(model, "fp32"), model.pooling.layer_pooler.width
     encoder.pooled = lambda essays: torch.randn(len(essays), width, device=job.device)  # type: ignore[method-assign]
-    return lambda: encoder.fit_head(train, train), []
+    return lambda: fit_head(encoder, train, train), []
 
 
 def ridge(bench: Bench) -> str:
@@ -171,7 +173,9 @@ def start(bench: Bench) -> str:
         seconds = []
         for _ in range(bench.own.rounds):
             started = time.perf_counter()
-            subprocess.run([sys.executable, run_aes.__file__, *flags.split()], capture_output=True)
+            subprocess.run(
+                [sys.executable, Path(__file__).parent.with_name("run_aes.py"), *flags.split()], capture_output=True
+            )
             seconds.append(time.perf_counter() - started)
         rows.append([flags, spread(seconds)])
     return markdown_table(rows)
@@ -191,17 +195,17 @@ def main(argv: list[str]) -> None:
     )
     parser.add_argument("--quick_encoder", default="google/bert_uncased_L-2_H-128_A-2", help="It scores many essays.")
     own, rest = parser.parse_known_args(argv)
-    args = parse_arguments(["--recipe", "frozen", *rest])
-    set_up(args.training, args.run.num_threads)
+    args = started_with(["--recipe", "frozen", *rest])
+    device = PartialState().device
     corpus = load_corpus(args.data)
     rows = sorted(zip(corpus.essays["text"][:], corpus.essays["prompt"][:], strict=True), key=lambda row: len(row[0]))
     halves = {"short": rows[: len(rows) // 2], "long": rows[len(rows) // 2 :]}
     if corpus.kind == "asap":
         halves = {"short": [row for row in rows if row[1] == "4"], "long": [row for row in rows if row[1] in "18"]}
     essays = {kind: [text for text, _ in Random(0).sample(half, len(half))] for kind, half in halves.items()}
-    job = Job(args.model.model_name_or_path, args.training.device.type, torch.get_num_threads(), [])
-    auto, asked = (resolve_precision(name or "auto", args.training.device) for name in (None, args.run.precision))
-    bench = Bench(job, essays, own, [asked] if args.run.precision else list(dict.fromkeys(["fp32", auto])))
+    job = Job(args.recipe.encoder, device.type, torch.get_num_threads(), [])
+    auto, asked = (resolve_precision(name or "auto", device) for name in (None, args.recipe.precision))
+    bench = Bench(job, essays, own, [asked] if args.recipe.precision else list(dict.fromkeys(["fp32", auto])))
     print(f"{job.source} on {job.device} with {job.threads} threads, where auto is {auto}.")
     print(f"A figure is the median of {own.rounds} rounds, with the least and the greatest in brackets.")
     for name in own.parts:

@@ -8,7 +8,7 @@ from sklearn.svm import NuSVR
 
 from benchmarks.frozen_methods import Task
 from benchmarks.study import Scored
-from essay_scoring.splits import Split
+from essay_scoring.data.splits import Split
 
 LONGEST = 15  # characters
 DENSE_SHARE = 0.05  # a feature in more of the essays than this is quicker to multiply as a dense column

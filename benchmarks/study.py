@@ -8,34 +8,34 @@ import dataclasses
 import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from datasets import DatasetDict
 from transformers import set_seed
 
-from essay_scoring.command_line import parse_arguments
-from essay_scoring.comparison import load_runs, mean_of_prompts, resampled_qwks, verdict, with_interval
-from essay_scoring.corpus import load_corpus
+from essay_scoring.cli.arguments import Arguments, parse_arguments
+from essay_scoring.cli.console import reporting_faults, set_up_logging, start_process
+from essay_scoring.data.corpus import load_corpus
+from essay_scoring.data.splits import Split, make_splits
 from essay_scoring.errors import InputError, some
-from essay_scoring.evaluation import to_scores
-from essay_scoring.files import write_json
-from essay_scoring.metrics import agreement
-from essay_scoring.part_predictions import write_predictions
-from essay_scoring.run_folder import (
-    FORMAT_VERSION,
-    IDENTITY,
-    PART_PREDICTIONS,
-    RESULTS,
-    RUNS,
-    experiment_settings,
-    read_json,
-    slug,
-)
-from essay_scoring.runtime import set_up
-from essay_scoring.splits import Split, digest, make_splits
-from essay_scoring.summary import markdown_table
-from modeling_aes import ScoreScale
+from essay_scoring.evaluation.figures import figures, to_scores
+from essay_scoring.features.encoders import Encoder
+from essay_scoring.files import digest, slug
+from essay_scoring.model.scale import ScoreScale
+from essay_scoring.runs.comparison import System, compare_systems, with_interval
+from essay_scoring.runs.experiment import Experiment
+from essay_scoring.runs.folder import RunFolder
+from essay_scoring.runs.held_out import Predictions
+from essay_scoring.runs.identity import experiment_settings
+from essay_scoring.runs.measuring import blank_result
+from essay_scoring.runs.printing import markdown_table
+from essay_scoring.runs.results import RunResult
+from essay_scoring.runs.settings import RESULTS, RUNS
+from essay_scoring.training.learner import Learner
+from essay_scoring.training.recipe import Recipe
 
 logger = logging.getLogger("essay_scoring")
 
@@ -53,12 +53,25 @@ def own_flags(description: str | None) -> argparse.ArgumentParser:
 
 
 def command(main: Callable[[list[str]], None]) -> None:
-    try:
-        main(sys.argv[1:])
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit("Stopped. Repeat the command to resume.")
+    sys.exit(reporting_faults(lambda: main(sys.argv[1:])))
+
+
+def started(argv: list[str]) -> Arguments:
+    """The options of run_aes.py, with logging and threads set up as it would."""
+    set_up_logging(args := parse_arguments(argv))
+    start_process(args)
+    return args
+
+
+def finished(args: Arguments) -> Experiment:
+    """The runs that run_aes.py makes with these options."""
+    corpus = load_corpus(args.data)
+    splits = make_splits(corpus, args.data, args.recipe.split_seed)
+    experiment = Experiment(corpus, splits, args.recipe, args.data, args.output)
+    for run in (run for run in experiment if not run.result):
+        with run.folder.claimed():
+            experiment.save(run, trained := experiment.train(run), experiment.evaluate(run, trained))
+    return experiment
 
 
 def without_test_scores(split: Split) -> Split:
@@ -73,20 +86,21 @@ class Study:
         named = {word.split("=")[0].replace("-", "_") for word in argv}
         defaults = ["--recipe", "frozen"] + ["--prompt", "all"] * ("__pool_prompts" not in named)
         defaults += ["--fold", "all"] * ("__train_file" not in named)
-        self.args = args = parse_arguments([*defaults, *argv])
-        set_up(args.training, args.run.num_threads)
-        self.corpus = load_corpus(args.data)
-        if self.corpus.kind == "sample" and "__prompt" not in named:
-            args.data.prompt = None  # it has one prompt, and refuses to stand in for all
-        self.splits = make_splits(self.corpus, args.data, args.split_seed)
-        if unknown := set(prompts or []) - {split.prompt for split in self.splits}:
+        self.args = args = started([*defaults, *argv])
+        self.corpus, self.encoder = load_corpus(args.data), cache(Encoder)
+        splits = make_splits(self.corpus, args.data, args.recipe.split_seed)
+        if unknown := set(prompts or []) - {split.prompt for split in splits}:
             raise InputError(f"The data has no prompt {some(sorted(unknown))}.")
-        self.splits = [split for split in self.splits if not prompts or split.prompt in prompts]
+        self.splits = [split for split in splits if not prompts or split.prompt in prompts]
         if "test" not in self.splits[0].parts:
             raise InputError("A benchmark needs test essays. Give --test_file.")
-        self.settings = experiment_settings(args, self.corpus)
-        name = f"study-{slug(self.corpus.name)}-{digest(self.settings)[:8]}"
-        self.folder = Path(args.given.get("output_dir") or RUNS) / name
+        self.settings = experiment_settings(self.learner(args.recipe), args.data)
+        self.folder = (
+            Path(args.output.output_dir or RUNS) / f"study-{slug(self.corpus.name)}-{digest(self.settings)[:8]}"
+        )
+
+    def learner(self, recipe: Recipe) -> Learner:
+        return Learner(recipe, self.corpus, saves=False, encoder=self.encoder(recipe.encoder))
 
     @property
     def prompts(self) -> list[str]:
@@ -99,48 +113,38 @@ class Study:
         """A label names one method in every study, so studies share the runs that they have in common."""
         for split in (split for split in self.splits if split.prompt in (prompts or self.prompts)):
             for label, method in methods.items():
-                folder = self._run_folder(label, split)
-                if self.args.run.overwrite_output_dir or not (folder / RESULTS).exists():
-                    set_seed(self.args.training.seed)
-                    self._save(label, split, method(without_test_scores(split)), folder)
+                if self.args.output.overwrite_output_dir or not (self._run_folder(label, split) / RESULTS).exists():
+                    set_seed(self.args.recipe.seed)
+                    self._save(label, split, *method(without_test_scores(split)))
             logger.info(f"Prompt {split.prompt}, fold {split.fold} is done, in {self.folder}")
 
-    def _save(self, label: str, split: Split, scored: Scored, folder: Path) -> None:
-        test, corpus = split.parts["test"], self.corpus
-        scores, plain = (to_scores(*scored, calibrated) for calibrated in (True, False))
-        write_predictions(folder / PART_PREDICTIONS["test"], test, *scores)
-        identity = {"format_version": FORMAT_VERSION, "settings": {"method": label, "study": self.settings}}
-        write_json(folder / IDENTITY, identity)
-        results = {
-            "experiment": label,
-            "prompt": split.prompt,
-            "fold": split.fold,
-            "data": {"name": corpus.name, "kind": corpus.kind, "sha256": corpus.checksums},
-            "split": {"sha256": split.sha256, "essays": {name: len(part) for name, part in split.parts.items()}},
-            "test_qwk": agreement(test["score"][:], *scores, split.marking_scale)["qwk"],
-            "test_qwk_uncalibrated": agreement(test["score"][:], *plain, split.marking_scale)["qwk"],
-            "collapsed": len(set(scores[0])) == 1,
-        }
-        write_json(folder / RESULTS, identity | results)
+    def _save(self, label: str, split: Split, scale: ScoreScale, outputs: Sequence[float]) -> None:
+        test, result = split.parts["test"], blank_result(self.corpus, split, {"method": label, "study": self.settings})
+        result.experiment = label
+        result.figures["test"] = figures(scale, outputs, test["score"][:], split.marking_scale)
+        result.predictions["test"] = predictions = Predictions.of(test, *to_scores(scale, outputs))
+        result.collapsed = len(set(predictions.predicted)) == 1
+        with RunFolder(self._run_folder(label, split), result.settings).saving(result):
+            pass
 
-    def qwks(self, label: str) -> dict[str, np.ndarray]:
-        """By prompt: the test QWK, then that of each resample."""
-        wanted = {(split.prompt, split.fold) for split in self.splits}
-        return resampled_qwks({key: run for key, run in load_runs(self.folder / slug(label)).items() if key in wanted})
+    def results(self, label: str, prompt: str | None = None) -> list[RunResult]:
+        return [RunResult.read(self._run_folder(label, x)) for x in self.splits if prompt in (None, x.prompt)]
 
-    def figure(self, label: str, name: str = "test_qwk", prompt: str | None = None) -> float:
-        splits = [split for split in self.splits if prompt in (None, split.prompt)]
-        return float(np.mean([read_json(self._run_folder(label, split) / RESULTS)[name] for split in splits]))
+    def figure(self, label: str, name: str = "qwk", prompt: str | None = None) -> float:
+        return float(np.mean([run.figures["test"][name] for run in self.results(label, prompt)]))
+
+    def compared(self, *labels: str) -> pd.Series:
+        """The last one's mean QWK, and its difference from the first."""
+        return compare_systems([System(label, self.results(label)) for label in labels]).iloc[-1]
 
     def table(self, labels: Iterable[str], against: str | None = None, **more_columns: Callable[[str], str]) -> str:
         """Test QWK by prompt, the mean with its 95% interval and, if asked, the paired difference from one row."""
-        base = mean_of_prompts(self.qwks(against)) if against else None
         rows = [["Method", *self.prompts, "mean", *(["difference", ""] if against else []), *more_columns]]
         for label in labels:
-            qwks = self.qwks(label)
-            mean, paired = mean_of_prompts(qwks), ["", ""] * bool(against)
-            if base is not None and label != against:
-                paired = [with_interval(mean - base, "+"), verdict(mean - base)]
-            by_prompt = (f"{qwks[prompt][0]:.3f}" for prompt in self.prompts)
+            mean = self.compared(*dict.fromkeys([against or label, label]))
+            paired = (
+                [with_interval(mean, "difference"), mean.verdict] if "verdict" in mean else ["", ""] * bool(against)
+            )
+            by_prompt = (f"{self.figure(label, prompt=prompt):.3f}" for prompt in self.prompts)
             rows.append([label, *by_prompt, with_interval(mean), *paired, *(f(label) for f in more_columns.values())])
         return markdown_table(rows)

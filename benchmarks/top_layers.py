@@ -11,23 +11,21 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from benchmarks.frozen_methods import FROZEN, Reader, Task
+from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.study import Scored, Study, command, logger, own_flags
-from essay_scoring.arguments import BATCH_SIZE, OPTIMIZERS
+from essay_scoring.data.splits import Split
 from essay_scoring.errors import InputError
-from essay_scoring.models import load_tokenizer
-from essay_scoring.progress import Progress
-from essay_scoring.ridge import fit_ridge
-from essay_scoring.splits import Split
-from modeling_aes import Standardizer
+from essay_scoring.progress import progress_of
+from essay_scoring.training.recipe import BATCH_SIZE, OPTIMIZERS
 
 
 class TopLayers:
-    def __init__(self, reader: Reader, count: int, epochs: int) -> None:
-        self.reader, self.count, self.epochs, self.model = reader, count, epochs, reader.cache.model.cpu()
-        if not hasattr(self.model.encoder, "encoder") or not 0 < count < reader.depth:
-            raise InputError(f"{reader.source} must be laid out as BERT is, with more than {count} layers.")
-        self.tokenizer = load_tokenizer(reader.source)
+    def __init__(self, frozen: Frozen, count: int, epochs: int) -> None:
+        learner = frozen.study.learner(frozen.recipe)
+        self.frozen, self.count, self.epochs = frozen, count, epochs
+        self.model, self.tokenizer = learner.start(frozen.study.splits[0]), learner.encoder.tokenizer
+        if not hasattr(self.model.encoder, "encoder") or not 0 < count < frozen.depth:
+            raise InputError(f"{frozen.recipe.encoder} must be laid out as BERT is, with more than {count} layers.")
         self.lower_states = cache(self._lower_states)
 
     @torch.no_grad()
@@ -50,11 +48,10 @@ class TopLayers:
 
     def __call__(self, split: Split) -> Scored:
         task = Task.of(split)
-        features, frozen = self.reader.features(task), self.reader.pooled(task.texts)
-        fit, scaling = fit_ridge(features[: task.seen], task.labels), Standardizer(frozen.shape[1])
-        scaling.fit(frozen[: task.seen])
-        start, width = fit.predict(features), 2 * self.count * self.reader.cache.hidden_size
-        slopes = (torch.from_numpy(fit.weights[: frozen.shape[1]]).float() / scaling.scale)[-width:]
+        trained, start = self.frozen.trained(split), self.frozen.outputs(split, task.texts)
+        model, width = trained.model, 2 * self.count * self.model.encoder.config.hidden_size
+        frozen = trained.extractor.pooled(model.encode(task.texts, self.tokenizer))
+        slopes = (model.head.state_dict()["weight"][0, : frozen.shape[1]] / model.standardizer.scale)[-width:]
         top = copy.deepcopy(self.model.encoder.encoder.layer[-self.count :])
         optimizer = torch.optim.AdamW(top.parameters(), OPTIMIZERS["adamw"]["learning_rate"], fused=True)
 
@@ -66,7 +63,7 @@ class TopLayers:
             return float((torch.tensor(outputs[: -task.tested]) - torch.tensor(task.validation_labels)).square().mean())
 
         candidates = [start[task.seen :]]
-        progress = Progress("Training", self.epochs * task.seen)
+        progress = progress_of("Training", self.epochs * task.seen)
         for _ in range(self.epochs):
             top.train()
             for batch in torch.randperm(task.seen).split(BATCH_SIZE):
@@ -80,7 +77,7 @@ class TopLayers:
                 candidates.append([float(output(essay)) for essay in range(task.seen, len(task.texts))])
         logger.info(f"Validation error by epoch, from 0: {[round(validation_error(x), 5) for x in candidates]}")
         best = min(candidates, key=validation_error)
-        return task.scored(fit, features) if best is candidates[0] else task.calibrated_on_validation(best)
+        return self.frozen(split) if best is candidates[0] else task.calibrated_on_validation(best)
 
 
 def main(argv: list[str]) -> None:
@@ -89,9 +86,9 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--epochs", type=int, default=2)
     own, rest = parser.parse_known_args(argv)
     study = Study(rest, own.prompts)
-    reader, label = Reader(study), f"top {own.layers} layers, at most {own.epochs} epochs"
+    frozen, label = Frozen(study, use_cpu=True), f"top {own.layers} layers, at most {own.epochs} epochs"
     for prompt in study.prompts:  # a new method for each prompt frees the last one's states
-        study.run({FROZEN: reader.method(), label: TopLayers(reader, own.layers, own.epochs)}, [prompt])
+        study.run({FROZEN: frozen, label: TopLayers(frozen, own.layers, own.epochs)}, [prompt])
     print(study.table([FROZEN, label], FROZEN))
 
 

@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 from benchmarks import published
-from benchmarks.frozen_methods import Reader, standardised
 from benchmarks.study import Method, Scored, Study, command, own_flags
+from essay_scoring.data.splits import Split
 from essay_scoring.errors import InputError
-from essay_scoring.scale import Scale
-from essay_scoring.splits import Split
-from modeling_aes import ScoreScale
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.model.heads import Standardizer
+from essay_scoring.model.scale import ScoreScale
 
 POOLING = "ahs-mm-mean-hs"  # narrow, so that a penalty can be tried on each held-out prompt
 PENALTIES = torch.logspace(-1, 4, 11, dtype=torch.float64)
@@ -30,7 +30,7 @@ WITH_ESSAYS, WITHOUT_ESSAYS = "unseen prompt, with its unscored essays", "unseen
 class Source:
     features: Tensor
     labels: Tensor  # on [0, 1]
-    scale: Scale
+    scale: ScoreScale
 
 
 def ridge_path(sources: list[Source]) -> Tensor:
@@ -50,7 +50,7 @@ def fit_across_prompts(sources: list[Source]) -> Tensor:
     return ridge_path(sources)[:, correlations.argmax()]
 
 
-def expected_moments(sources: list[Source], scale: Scale) -> tuple[float, float]:
+def expected_moments(sources: list[Source], scale: ScoreScale) -> tuple[float, float]:
     """The mean and spread, on [0, 1], to give scores on this scale. Markers use less of a scale that has more steps.
 
     QWK is best when the variance given is the markers' own plus the squared error in the mean.
@@ -63,8 +63,14 @@ def expected_moments(sources: list[Source], scale: Scale) -> tuple[float, float]
     return float(np.mean(means)), float(np.hypot(spread, np.std(means, ddof=1)))
 
 
+def standardised(seen: Tensor, features: Tensor) -> Tensor:
+    (standardizer := Standardizer(seen.shape[1])).fit(seen)
+    return standardizer(features)
+
+
 def methods(study: Study) -> dict[str, Method]:
-    reader = Reader(study)
+    learner = study.learner(study.args.recipe.but(pooling=POOLING))
+    model = learner.start(study.splits[0])
     splits = {split.prompt: split for split in study.splits}
     if len(splits) < 3:
         raise InputError("An unseen prompt needs data with three prompts or more.")
@@ -76,13 +82,14 @@ def methods(study: Study) -> dict[str, Method]:
 
     @cache
     def blocks(prompt: str) -> tuple[Tensor, Tensor]:
-        return reader.pooled(column(prompt, "text"), POOLING), reader.counts(column(prompt, "text"))
+        essays = model.encode(column(prompt, "text"), learner.encoder.tokenizer)
+        return Extractor(model, learner.precision, cached=True).pooled(essays).cpu(), model.counts(essays).cpu()
 
     def features(prompt: str, standard: list[str]) -> Tensor:
         """Standardised on the essays of the `standard` prompts."""
         seen = [torch.cat(parts) for parts in zip(*map(blocks, standard), strict=True)]
         pairs = zip(seen, blocks(prompt), strict=True)
-        return torch.cat([standardised(torch.cat(pair), len(pair[0]))[len(pair[0]) :] for pair in pairs], 1)
+        return torch.cat([standardised(*pair) for pair in pairs], 1)
 
     @cache
     def outputs(unseen: str, with_essays: bool) -> dict[str, float]:
@@ -104,7 +111,9 @@ def methods(study: Study) -> dict[str, Method]:
     def method(with_essays: bool) -> Method:
         def score(split: Split) -> Scored:
             by_text, scale = outputs(split.prompt, with_essays), split.scale
-            return ScoreScale(scale.low, scale.high, scale.step), [by_text[x] for x in split.parts["test"]["text"][:]]
+            return ScoreScale(scale.score_min, scale.score_max, scale.score_step), [
+                by_text[x] for x in split.parts["test"]["text"][:]
+            ]
 
         return score
 

@@ -1,3 +1,32 @@
-"""What `run_aes.py` calls. These modules are internal; the README names the public interface."""
+"""Train, evaluate and run automated essay scorers. The names below are the public API; the modules are internal."""
 
-__version__ = "0.1.0"
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from essay_scoring.version import __version__
+
+if TYPE_CHECKING:
+    from essay_scoring.errors import EssayScoringError, InputError, SaveError, TrainingError
+    from essay_scoring.features.pooler_code import register_pooler
+    from essay_scoring.model.poolers import LayerPooler, TokenPooler
+    from essay_scoring.scorer import EssayScorer, compare, cross_validate, load_essays
+    from essay_scoring.training.recipe import Recipe
+
+# Each is imported when it is first used, since torch takes seconds and the script's help needs none of it.
+_MODULES = {
+    **dict.fromkeys(["EssayScorer", "compare", "cross_validate", "load_essays"], "scorer"),
+    **dict.fromkeys(["EssayScoringError", "InputError", "SaveError", "TrainingError"], "errors"),
+    **dict.fromkeys(["LayerPooler", "TokenPooler"], "model.poolers"),
+    "Recipe": "training.recipe",
+    "register_pooler": "features.pooler_code",
+}
+__all__ = list(_MODULES)
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,10 +1,22 @@
-"""The error that a user can mend."""
+"""The errors that a user can mend. A message names a setting in backticks, as in `score_range` or `fold=all`."""
 
 from collections.abc import Iterable
 
 
-class InputError(Exception):
-    """Shown as a message, with exit status 2 and no traceback."""
+class EssayScoringError(Exception):
+    """The base of all errors that the library raises on purpose."""
+
+
+class InputError(EssayScoringError):
+    """A file, a model or a setting cannot be used."""
+
+
+class TrainingError(EssayScoringError):
+    """Training diverged, or learnt nothing."""
+
+
+class SaveError(EssayScoringError):
+    """Something could not be written, as on a full disk."""
 
 
 def some(items: Iterable[object], limit: int = 8) -> str:

@@ -1,20 +1,70 @@
 """Writing files whole or not at all."""
 
+import hashlib
 import json
+import re
+import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from essay_scoring.errors import EssayScoringError, SaveError
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def slug(text: str) -> str:
+    """A name that is safe in a path, and different for different texts."""
+    safe = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40]
+    return safe if safe == text else f"{safe}-{digest(text)[:6]}".lstrip("-")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the place when a write fails. torch, safetensors and tokenizers each report a full disk in their own way."""
+    try:
+        yield
+    except EssayScoringError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SaveError(f"Cannot write {path}: {cause}. Check the disk's free space and permissions.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Fail before the long work, and leave nothing behind."""
+    with writing(path):
+        tempfile.TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
+
 
 def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     write_atomically(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A hidden folder inside `folder`, in which new files are written whole before any old one is touched."""
+    stage = folder / ".partial"
+    shutil.rmtree(stage, ignore_errors=True)
+    try:
+        with writing(folder):
+            stage.mkdir(parents=True)
+            yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)

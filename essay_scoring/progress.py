@@ -1,34 +1,24 @@
-"""Progress of long work, as log lines that also read well in a file."""
+"""Progress of long work. The library shows none itself: a caller that wants it installs a watcher."""
 
-import logging
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
-logger = logging.getLogger(__name__)
+Progress = Callable[[float], object]  # is called with each amount of work done, and may raise to cancel the work
+Watcher = Callable[[str, float, float], Progress]  # from a task's name, its size and the amount that is already done
 
-FIRST_REPORT_SECONDS = 10
-REPORT_SECONDS = 60
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
-class Progress:
-    """Call it with each amount of work done. It soon says how long the rest will take, then reports each minute."""
+@contextmanager
+def watching(watcher: Watcher | None) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
 
-    def __init__(self, task: str, total: float, done: float = 0, advice: str = "") -> None:
-        self.task, self.total, self.advice = task, total, advice
-        self.done = self.done_before = done
-        self.started = time.monotonic()
-        self.next_report = self.started + FIRST_REPORT_SECONDS
 
-    def __call__(self, amount: float) -> None:
-        self.done += amount
-        now = time.monotonic()
-        if now < self.next_report or not self.done_before < self.done < self.total:
-            return
-        left = (now - self.started) * (self.total - self.done) / (self.done - self.done_before)
-        logger.info(f"{self.task}: {self.done / self.total:.0%} done, about {duration(left)} left.{self.advice}")
-        self.next_report, self.advice = now + REPORT_SECONDS, ""
+def progress_of(task: str, total: float, done: float = 0) -> Progress:
+    watcher = _watcher.get()
+    return watcher(task, total, done) if watcher else lambda amount: None

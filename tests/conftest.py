@@ -1,4 +1,14 @@
+import atexit
 import os
+import shutil
+import tempfile
+
+# No test reaches the network's models or the user's caches. The libraries read these when they are imported.
+HOME = tempfile.mkdtemp(prefix="essay-scoring-tests-")
+atexit.register(shutil.rmtree, HOME, ignore_errors=True)
+os.environ.update(ESSAY_SCORING_CACHE=f"{HOME}/features", HF_HOME=HOME, CUDA_VISIBLE_DEVICES="")
+for name in ("HF_HUB_CACHE", "HF_DATASETS_CACHE", "HF_MODULES_CACHE"):
+    os.environ.pop(name, None)
 
 import pytest
 import torch
@@ -6,13 +16,7 @@ from helpers import SAMPLE, make_encoder, sample_rows, write_rows
 
 import run_aes
 
-
-@pytest.fixture(scope="session", autouse=True)
-def isolated(tmp_path_factory):
-    """No test reaches the network or the user's caches, and tiny models run fastest on one thread."""
-    home = tmp_path_factory.mktemp("home")
-    os.environ.update(ESSAY_SCORING_CACHE=str(home / "features"), HF_HOME=str(home), CUDA_VISIBLE_DEVICES="")
-    torch.set_num_threads(1)
+torch.set_num_threads(1)  # the quickest for tiny models
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +64,7 @@ def own_split(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def saved(small_encoder, tmp_path_factory, isolated):
+def saved(small_encoder, tmp_path_factory):
     """A finished run of the frozen recipe on the sample. Tests must not change it."""
     folder = tmp_path_factory.mktemp("saved") / "run"
     flags = ["--model_name_or_path", small_encoder, "--output_dir", folder, "--data_file", SAMPLE]

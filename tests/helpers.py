@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
-from essay_scoring.models import build_scorer, load_tokenizer
+from essay_scoring.features.encoders import Encoder, load_tokenizer
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample_essays.tsv"
@@ -67,7 +67,7 @@ def make_encoder(folder, model_type, depth, dropout=None, seed=0):
 
 def scorer(folder, pooling="ahs-max-wlcc", head="double", **settings):
     torch.manual_seed(0)
-    model = build_scorer(str(folder), pooling=pooling, head=head, score_min=2, score_max=12, **settings)
+    model = Encoder(str(folder)).scorer(pooling=pooling, head=head, score_min=2, score_max=12, **settings)
     return model, load_tokenizer(str(folder))
 
 

@@ -40,13 +40,12 @@ from benchmarks import (
     top_layers,
     unseen_prompt,
 )
-from benchmarks.frozen_methods import Reader
+from benchmarks.frozen_methods import Frozen
 from benchmarks.race import Timing
 from benchmarks.study import Study
 from essay_scoring.errors import InputError
-from essay_scoring.ridge import RidgeFit
-from essay_scoring.run_folder import slug
-from essay_scoring.scale import Scale
+from essay_scoring.files import slug
+from essay_scoring.model.scale import ScoreScale
 
 
 def table_rows(printed):
@@ -96,14 +95,21 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
-def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs():
-    task = SimpleNamespace(labels=[0, 0.5, 1], tested=1, scored=lambda fit, _: fit)
-    fits = [RidgeFit(np.array([2.0]), 0, 1, [0.4, 0.5, 0.6]), RidgeFit(np.array([4.0]), 0, 1, [0.1, 0.5, 0.9])]
-    tuned = [record.Tuned(SimpleNamespace(source=name)) for name in "ab"]
-    for encoder, fit in zip(tuned, fits, strict=True):
-        encoder.fit = lambda _, fit=fit: (task, fit, torch.tensor([[9], [0.2]]))
-    rows, split = record.with_other_encoders(tuned), SimpleNamespace(scale=Scale(0, 10))
-    assert rows["the best of a, b"](split) is fits[1]
+def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monkeypatch):
+    class Fitted(SimpleNamespace):
+        def trained(self, split):
+            return self
+
+        def __call__(self, split):
+            return None, self.outputs
+
+    monkeypatch.setattr(record.Task, "of", lambda *_, **__: SimpleNamespace(labels=[0, 0.5, 1]))
+    fits = {"a": ([0.4, 0.5, 0.6], [0.4]), "b": ([0.1, 0.5, 0.9], [0.8])}
+    encoders = [
+        Fitted(recipe=SimpleNamespace(encoder=name), leave_one_out=x, outputs=y) for name, (x, y) in fits.items()
+    ]
+    rows, split = record.with_other_encoders(encoders), SimpleNamespace(scale=ScoreScale(0, 10))
+    assert rows["the best of a, b"](split)[1] == [0.8]
     scale, outputs = rows["the mean of a, b"](split)
     assert outputs == pytest.approx([0.6])
     assert scale.continuous_score(0.6) == pytest.approx(7)  # the held-out means have half the labels' spread
@@ -156,14 +162,14 @@ def test_no_score_of_an_unseen_prompt_moves_its_predictions(study, encoder):
 
 def test_the_head_across_prompts_matches_scikit_learn():
     torch.manual_seed(0)
-    sources = [unseen_prompt.Source(torch.randn(20, 4) + i, torch.rand(20) / i, Scale(0, 2**i)) for i in (1, 2)]
+    sources = [unseen_prompt.Source(torch.randn(20, 4) + i, torch.rand(20) / i, ScoreScale(0, 2**i)) for i in (1, 2)]
     features = np.vstack([x.features - x.features.mean(0) for x in sources])
     labels = np.hstack([(x.labels - x.labels.mean()) / x.labels.std() for x in sources])
     expected = [Ridge(float(penalty)).fit(features, labels).coef_ for penalty in unseen_prompt.PENALTIES]
     np.testing.assert_allclose(unseen_prompt.ridge_path(sources).T, expected, atol=1e-5)
     first, second = (float(x.labels.std()) for x in sources)  # the steps double again, so the spread changes alike
     high, low = (float(x.labels.mean()) for x in sources)
-    mean, spread = unseen_prompt.expected_moments(sources, Scale(0, 8))
+    mean, spread = unseen_prompt.expected_moments(sources, ScoreScale(0, 8))
     assert (mean, spread**2) == pytest.approx(((high + low) / 2, (second**2 / first) ** 2 + (high - low) ** 2 / 2))
 
 
@@ -193,10 +199,11 @@ def test_kernel_features_and_thresholds():
 
 def test_top_layers_on_kept_states_give_the_whole_encoder_s_vectors(encoder):
     flags = ["--data_file", str(SAMPLE), "--model_name_or_path", str(encoder), "--num_threads", "1"]
-    reader = Reader(Study([*flags, *FP32.split()]))
-    method = top_layers.TopLayers(reader, 2, 1)
+    method = top_layers.TopLayers(Frozen(Study(flags), pooling="gl2-mm-cc"), 2, 1)
     pooled = torch.stack([method.pooled(method.model.encoder.encoder.layer[-2:], text) for text in mixed_texts()])
-    torch.testing.assert_close(pooled, reader.pooled(mixed_texts(), "gl2-mm-cc"), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        pooled, method.model.pooled(method.model.encode(mixed_texts(), method.tokenizer)), atol=1e-4, rtol=1e-4
+    )
 
 
 def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):

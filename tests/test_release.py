@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 import modeling_aes
 import pipeline_aes
 import run_aes
-from essay_scoring.command_line import build_parser
+from essay_scoring.cli.parser import build_parser
 
 RELEASED = ROOT / "tests/released/format-1"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())

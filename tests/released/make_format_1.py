@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 
 import torch
+from essay_scoring.command_line import build_parser
+from essay_scoring.trainer_flags import REFUSED
 from transformers import AutoConfig, AutoModel, AutoTokenizer, BertTokenizer
 
 import modeling_aes
 import run_aes
-from essay_scoring.command_line import build_parser
-from essay_scoring.trainer_flags import REFUSED
 
 COMMON = "--model_name_or_path encoder --data_file marks.csv --precision fp32 --num_threads 1 --use_cpu"
 COMMANDS = [

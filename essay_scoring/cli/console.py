@@ -1,0 +1,122 @@
+"""The terminal: logging, progress, tables and the exit status."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from types import SimpleNamespace
+from typing import Any
+
+from essay_scoring.cli.arguments import Arguments, parse_arguments
+from essay_scoring.cli.parser import with_options
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.progress import Progress, watching
+
+logger = logging.getLogger("essay_scoring")
+
+FIRST_REPORT_SECONDS = 10
+REPORT_SECONDS = 60
+LOG_LEVELS = {
+    "passive": "INFO",
+    "detail": "DEBUG",
+    **{x: x.upper() for x in ("debug", "info", "warning", "error", "critical")},
+}
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return with_options(super().format(record))
+
+
+def _is_main_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def set_up_logging(args: Arguments) -> None:
+    level = args.recipe.trainer.get("log_level", "passive")
+    if level not in LOG_LEVELS:
+        raise InputError(f"--log_level {level} is unknown. Choose from {', '.join(LOG_LEVELS)}.")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S"))
+    logging.basicConfig(handlers=[handler])
+    logger.setLevel(LOG_LEVELS[level] if _is_main_process() else logging.ERROR)
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+
+
+def watcher(bars: bool) -> Callable[[str, float, float], Progress]:
+    """A bar on a terminal. In a log, a line that soon says how long the rest will take, and then one each minute."""
+    from tqdm import tqdm
+
+    def watch(task: str, total: float, done: float) -> Progress:
+        lines = SimpleNamespace(
+            write=lambda text: logger.info(text.strip()) if text.strip() else None, flush=lambda: None
+        )
+        form = "{desc}: {percentage:.0f}% done, about {remaining} left" + (" |{bar}|" if bars else ".")
+        options: dict[str, Any] = {"file": sys.stderr} if bars else {"file": lines, "mininterval": 0, "miniters": 0}
+        silent = not total or not logger.isEnabledFor(logging.INFO)
+        bar = tqdm(
+            desc=task,
+            total=total,
+            initial=done,
+            bar_format=form,
+            delay=FIRST_REPORT_SECONDS,
+            leave=False,
+            smoothing=0,
+            disable=silent,
+            **options,
+        )
+
+        def advance(amount: float) -> None:
+            if bar.n + amount >= total:
+                bar.close()
+            elif bar.update(amount) and not bars:
+                bar.mininterval = REPORT_SECONDS
+
+        return advance
+
+    return watch
+
+
+def start_process(args: Arguments) -> Any:
+    """Load torch, join any other processes, and return the device."""
+    import transformers
+
+    from essay_scoring.features.runtime import set_up
+
+    trainer = args.recipe.trainer
+    if trainer.get("log_level", "passive") != "passive":
+        transformers.logging.set_verbosity(transformers.logging.log_levels[trainer["log_level"]])
+    group = {"backend": trainer["ddp_backend"]} if "ddp_backend" in trainer else {}
+    if "WORLD_SIZE" in os.environ:
+        group["timeout"] = timedelta(seconds=trainer.get("ddp_timeout", 1800))
+    return set_up(trainer.get("use_cpu", False), args.script.num_threads, **group)
+
+
+def show(tables: Iterable[Any], args: Arguments) -> None:
+    if _is_main_process():
+        print("\n\n".join(getattr(table, args.script.table_format)() for table in tables))
+
+
+def exit_status(command: Callable[[Arguments], None], argv: list[str] | None) -> int:
+    def run() -> None:
+        set_up_logging(args := parse_arguments(argv))
+        with watching(watcher(bars=not args.recipe.trainer.get("disable_tqdm", not sys.stderr.isatty()))):
+            command(args)
+
+    return reporting_faults(run)
+
+
+def reporting_faults(action: Callable[[], None]) -> int:
+    """The exit status. A fault that the user can mend becomes a message, with no traceback."""
+    try:
+        action()
+    except (EssayScoringError, FloatingPointError, OSError) as error:
+        print(f"error: {with_options(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped. Repeat the command to resume.", file=sys.stderr)
+        return 130
+    if accelerate := sys.modules.get("accelerate"):
+        accelerate.PartialState().destroy_process_group()
+    return 0

@@ -1,0 +1,1 @@
+"""From users' files to checked essays, marks and splits."""

@@ -1,0 +1,103 @@
+"""CSV and TSV files, read with no row lost and no value guessed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from essay_scoring.data.formats.content import LINE_END, MAX_FILE_BYTES, decode
+from essay_scoring.data.headers import has_usual_name
+from essay_scoring.data.tables import Record, Table, header_position, split_header
+from essay_scoring.errors import InputError
+
+DELIMITERS = "\t,;|"
+
+
+def read_delimited(content: bytes, path: Path) -> Table:
+    text = decode(content, path)
+    delimiter, width = _detect_layout(text, path)
+    try:
+        records = list(_quoted_records(text, delimiter, path))
+    except InputError:
+        if delimiter != "\t" or not (records := _one_line_records(text, width)):
+            raise
+    header, body = split_header(records, str(path), "line")
+    for line, cells in body:
+        if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
+            cause = "The file may be cut off" if line == body[-1][0] else "A quote or separator may be out of place"
+            raise InputError(f"{path}, line {line}: {len(cells)} fields, where the header has {len(header)}. {cause}.")
+    return Table.from_records(str(path), "line", header, body)
+
+
+def delimited_bytes(rows: Iterable[Sequence[object]], delimiter: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(map(_as_text, row) for row in rows)
+    content = text.getvalue()
+    # Excel garbles UTF-8 that has no byte-order mark.
+    return content.encode("utf-8" if content.isascii() else "utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"\s*[+-]?[\d.,]+\s*", cell):
+        return "'" + cell
+    return cell
+
+
+def _detect_layout(text: str, path: Path) -> tuple[str, int]:
+    """Find the separator that makes a usual header and the most rows of its width, and that width."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    layouts = []
+    for delimiter in DELIMITERS:
+        rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), 200)
+        records = [(0, cells) for cells in rows if any(map(str.strip, cells))]
+        if records and len(header := records[header_position(records)][1]) > 1:
+            whole_rows = sum(len(cells) == len(header) for _, cells in records)
+            layouts.append((has_usual_name(header), whole_rows, len(header), delimiter))
+    if not layouts:
+        return "\t" if path.suffix.lower() == ".tsv" else ",", 1
+    *_, width, delimiter = max(layouts)
+    return delimiter, width
+
+
+def _one_line_records(text: str, width: int) -> list[Record]:
+    """Read a TSV file whose quotes do not balance, as ASAP's do not. Empty unless every line is a whole row."""
+    records = [(i, line.split("\t")) for i, line in enumerate(re.split(LINE_END, text), 1) if line.strip()]
+    last_cell = records[-1][1][-1]
+    ends_inside_quotes = last_cell.startswith('"') and not last_cell.endswith('"')
+    # A short last line is let through, for the caller to report as cut off.
+    if width == 1 or ends_inside_quotes or any(len(cells) != width for _, cells in records[:-1]):
+        return []
+
+    def unquote(cell: str) -> str:
+        return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+    return [(line, list(map(unquote, cells))) for line, cells in records]
+
+
+def _quoted_records(text: str, delimiter: str, path: Path) -> Iterator[Record]:
+    lines = [line + "\n" for line in re.split(LINE_END, text)]
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    start = 0
+    try:
+        for cells in reader:
+            if _swallows_rows(lines[start : reader.line_num], delimiter, len(cells)):
+                raise csv.Error(f"it joins the rows down to line {reader.line_num}")
+            yield start + 1, cells
+            start = reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {start + 1}: a quote is not closed where it should be ({error}). "
+            "The file may be cut off; otherwise double each quote inside a quoted essay."
+        ) from error
+
+
+def _swallows_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether the lines of one record each look like a row: as wide as it, with digits in the same short cell."""
+    rows = [line.split(delimiter) for line in lines if line.strip()]
+    if len(rows) < 2 or any(len(cells) != width for cells in rows):
+        return False
+    columns = zip(*rows, strict=True)
+    return any(all(re.fullmatch(r"[\w.-]{0,40}\d\w{0,40}", cell.strip()) for cell in column) for column in columns)

@@ -1,0 +1,29 @@
+"""What column names look like."""
+
+import re
+
+from essay_scoring.data.cells import parse_number
+
+USUAL_NAMES = {
+    "text": ("essay", "text", "fulltext", "essaytext", "response", "answer"),
+    "score": ("domain1score", "score", "overall", "overallscore", "holisticscore", "mark", "label"),
+    "id": ("essayid", "id", "textid"),
+    "prompt": ("essayset", "prompt", "promptid", "promptname"),
+}
+LONGEST_NAME = 60
+
+
+def bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def words_in(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()))
+
+
+def has_usual_name(cells: list[str]) -> bool:
+    return any(bare(cell) in names for cell in cells if len(cell) < 40 for names in USUAL_NAMES.values())
+
+
+def could_be_header(cells: list[str]) -> bool:
+    return all(len(cell) <= LONGEST_NAME and parse_number(cell) is None for cell in cells)

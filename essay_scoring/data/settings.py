@@ -1,0 +1,74 @@
+"""Which essays to read, and how."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+from essay_scoring.errors import InputError
+from essay_scoring.settings import check_range, setting
+
+Source: TypeAlias = Any  # a path, a DataFrame, a Dataset or a list of dicts
+
+NEEDS = {"validation_file": "train_file", "test_file": "train_file", "dataset_config_name": "dataset_name"}
+EXCLUSIVE = [
+    *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir")),
+    ("data_file", "dataset_name"),
+    ("prompt", "pool_prompts"),
+]
+
+
+@dataclass
+class DataSettings:
+    data_file: Source | None = setting(
+        None, "Scored essays: CSV, TSV, xlsx, JSONL or Parquet. Default: ASAP, or a sample."
+    )
+    dataset_name: str | None = setting(None, "Scored essays as a data set on the Hub, or a local folder of one.")
+    dataset_config_name: str | None = setting(None, "The configuration of `dataset_name`.")
+    train_file: Source | None = setting(None, "Training essays, for a split of your own.")
+    validation_file: Source | None = setting(None, "Validation essays. Default: a fifth of `train_file`.")
+    test_file: Source | None = setting(None, "Test essays.")
+    prompt: list[str] | None = setting(None, "The prompts to train for, or 'all'. Each gets a model.")
+    pool_prompts: bool = setting(False, "Train one model for many prompts on one rubric.")
+    fold: str = setting("0", "The fold, or 'all'. Default: 0.")
+    folds_dir: str | None = setting(None, "Id lists. Default: data/folds for ASAP if it exists, else seeded folds.")
+    text_column: str | None = setting(None, "Default: detected from the header.")
+    score_column: str | None = setting(None, "Default: detected from the header.")
+    id_column: str | None = setting(None, "Default: detected from the header.")
+    prompt_column: str | None = setting(None, "Default: detected from the header.")
+    score_range: list[float] | None = setting(None, "The lowest and the highest score. Default: ASAP's, or inferred.")
+    score_step: float | None = setting(None, "The gap between scores. Default: ASAP's, or inferred.")
+    rater_columns: list[str] | None = setting(None, "Two or more markers' own scores, for the report.")
+    group_columns: list[str] | None = setting(None, "Columns such as gender, whose groups the report compares.")
+    trait_columns: list[str] | None = setting(None, "Columns of trait scores, such as grammar, to predict as well.")
+    trait_files: list[str] | None = setting(None, "Tables of trait scores by essay id, such as those of ASAP++.")
+    trait_range: list[float] | None = setting(
+        None, "Every trait's lowest and highest score. Default: inferred for each."
+    )
+
+    def __post_init__(self) -> None:
+        self.fold = str(self.fold)
+        for name in (field.name for field in fields(self) if field.type == list[str] | None):
+            if (value := getattr(self, name)) is not None:  # in Python, one name needs no list
+                setattr(self, name, list(map(str, value if isinstance(value, list | tuple) else [value])))
+        given = {name for name, value in vars(self).items() if value is not None and value is not False}
+        for name in (name for name, needed in NEEDS.items() if name in given and needed not in given):
+            raise InputError(f"`{name}` needs `{NEEDS[name]}`.")
+        for first, second in (pair for pair in EXCLUSIVE if given >= set(pair)):
+            raise InputError(f"`{first}` and `{second}` exclude each other.")
+        if "trait_range" in given and not given & {"trait_columns", "trait_files"}:
+            raise InputError("`trait_range` needs `trait_columns` or `trait_files`.")
+        if self.fold != "all" and not self.fold.isdecimal():
+            raise InputError(f"`fold` must be a number from 0, or 'all', not {self.fold!r}.")
+        check_range(vars(self), "score_step", zero=False)
+        for name in given & {"score_range", "trait_range"}:
+            setattr(self, name, bounds := list(map(float, getattr(self, name))))
+            if len(bounds) != 2 or not -math.inf < bounds[0] < bounds[1] < math.inf:
+                raise InputError(f"`{name}` takes the lowest score and then the highest, as in `{name}=1 6`.")
+
+    @property
+    def named_prompts(self) -> list[str]:
+        return [] if self.prompt == ["all"] else self.prompt or []
+
+    @property
+    def several_prompts(self) -> bool:
+        return bool(self.prompt) and len(self.named_prompts) != 1

@@ -1,0 +1,1 @@
+"""Loading encoders, and reading each essay once."""

@@ -1,0 +1,126 @@
+"""Building scorers on an encoder that is loaded once, and loading and saving them."""
+
+import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.dynamic_module_utils import get_class_from_dynamic_module
+from transformers.initialization import no_init_weights
+
+from essay_scoring.errors import InputError, some
+from essay_scoring.features.runtime import quietly
+from essay_scoring.features.saved import ARCHITECTURE, loading, saved_settings
+from essay_scoring.files import writing
+from essay_scoring.model.configuration_aes import EssayScoringConfig
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.pooling import parse_pooling
+
+
+def load_tokenizer(source: str) -> Any:
+    with loading(source), quietly():
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        if tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
+            raise ValueError("its tokenizer has no [CLS] and [SEP] tokens. Use a BERT-like encoder.")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("its tokenizer files are missing.")
+    return tokenizer
+
+
+def _load_whole(model_class: Any, source: str) -> Any:
+    """Load in fp32. transformers would fill a missing weight with random numbers; here it is an error."""
+    with loading(source), quietly():
+        model, report = model_class.from_pretrained(
+            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
+        if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
+            raise ValueError(f"it has no weights for {some(missing, 3)}.")
+    return model
+
+
+def load_scorer(source: str, trust_remote_code: bool = False) -> BertForEssayScoring:
+    """With this library's code, unless the folder's own is trusted: it may hold a pooler that is unknown here."""
+    if not (settings := saved_settings(source)):
+        raise InputError(f"{source} is not a saved scorer.")
+    model_class: Any = BertForEssayScoring
+    with loading(source), quietly():
+        try:
+            parse_pooling(settings["pooling"], depth=10**6)
+        except ValueError:
+            if not trust_remote_code:
+                raise ValueError(
+                    f"its pooling {settings['pooling']!r} uses a pooler that is not registered here. Register the "
+                    "pooler, or let the folder's code run with `trust_remote_code`."
+                ) from None
+            model_class = get_class_from_dynamic_module(settings["auto_map"]["AutoModel"], source)
+    return _load_whole(model_class, source)
+
+
+def first_position(encoder: Any) -> int:
+    """RoBERTa numbers its positions from padding_idx + 1, and others from 0."""
+    return getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
+
+
+class Encoder:
+    """An encoder, or that of a saved scorer, for any number of scorers."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.saved = source, saved_settings(source)
+        self.shared: dict[int, Any] = {}  # by depth
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return load_tokenizer(self.source)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        if self.saved:
+            return self.saved["encoder_config"]
+        with loading(self.source):
+            settings = AutoConfig.from_pretrained(self.source, trust_remote_code=False).to_dict()
+        return {name: value for name, value in settings.items() if name not in ("_name_or_path", "dtype")}
+
+    @property
+    def depth(self) -> int:
+        with loading(self.source):
+            return AutoConfig.for_model(**self.settings).num_hidden_layers
+
+    @cached_property
+    def loaded(self) -> Any:
+        return load_scorer(self.source) if self.saved else _load_whole(AutoModel, self.source)
+
+    def scorer(self, frozen: bool = False, **settings: Any) -> BertForEssayScoring:
+        """A scorer to train. Frozen ones share the encoder, and a saved scorer of the same shape lends its head."""
+        try:
+            depth = max(parse_pooling(settings["pooling"], self.depth)[0])
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        stock = self.loaded.encoder if self.saved else self.loaded
+        if self.saved and depth > (kept := max(self.loaded.pooling.layers)):
+            raise InputError(f"The pooling {settings['pooling']} reads layer {depth}, and {self.source} keeps {kept}.")
+        window_size = min(510, stock.config.max_position_embeddings - first_position(stock) - 2)
+        config = EssayScoringConfig(encoder_config=copy.deepcopy(self.settings), window_size=window_size, **settings)
+        with no_init_weights():  # drawing the encoder's weights, only to replace them, would take seconds
+            model = BertForEssayScoring(config)
+
+        weights = stock.state_dict()
+        model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()}, assign=frozen)
+        if frozen:
+            model.encoder = self.shared.setdefault(depth, model.encoder)
+        lends = self.saved and all(self.saved[name] == getattr(config, name) for name in ARCHITECTURE)
+        for name, part in model.named_children():
+            if part is not model.encoder:
+                part.apply(model._init_weights)
+                if lends and name != "screen":
+                    part.load_state_dict(getattr(self.loaded, name).state_dict())
+        return model.eval()
+
+
+def save_scorer(model: BertForEssayScoring, tokenizer: Any, folder: Path) -> None:
+    """Write weights, config, tokenizer and the code that lets transformers alone load them."""
+    model.config.name_or_path = ""
+    with writing(folder), quietly():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)

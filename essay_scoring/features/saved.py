@@ -1,0 +1,58 @@
+"""Finding saved scorers and reading their settings, with no need for torch."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from essay_scoring.errors import InputError
+
+MODEL_TYPE = "essay-scoring"
+ARCHITECTURE = ("pooling", "head", "use_counts")
+
+
+@contextmanager
+def loading(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        raise InputError(f"Cannot load the model {source}: {error}") from error
+
+
+def saved_settings(source: str) -> dict[str, Any] | None:
+    """The config of a scorer that we saved, or None if `source` is a plain encoder."""
+    with loading(source):
+        path = Path(source, "config.json")
+        if not Path(source).exists():
+            from transformers.utils import cached_file  # a second's import, which a local folder does without
+
+            path = Path(cached_file(source, path.name) or path)
+        if not path.is_file():
+            raise ValueError("it has no config.json. A run with `fold=all` keeps weights only with `keep_weights`.")
+        settings = json.loads(path.read_bytes())
+    return settings if isinstance(settings, dict) and settings.get("model_type") == MODEL_TYPE else None
+
+
+def scorers_inside(source: str) -> dict[str, dict[str, Any]]:
+    """The saved scorers under a folder that is not itself a model, by path. Unfinished ones do not count."""
+    if (Path(source) / "config.json").exists():
+        return {}
+    folders = [path.parent for depth in (1, 2, 3) for path in sorted(Path(source).glob("*/" * depth + "config.json"))]
+    finished = [str(path) for path in folders if not path.name.startswith(("checkpoint-", "."))]
+    return {path: settings for path in finished if (settings := saved_settings(path))}
+
+
+def model_identity(source: str) -> str:
+    """A Hub name as it is; for a folder, its name and a digest of its weights and config, which may be replaced."""
+    folder = Path(source)
+    if not folder.is_dir():
+        return source
+    running = hashlib.sha256()
+    for path in sorted(path for pattern in ("*.safetensors", "*.bin", "config.json") for path in folder.glob(pattern)):
+        with path.open("rb") as file:
+            running.update(hashlib.file_digest(file, "sha256").digest())
+    return f"{folder.resolve().name}@{running.hexdigest()[:12]}"

@@ -1,0 +1,95 @@
+"""From a pooled vector and surface counts to an output."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization as init
+
+from .text import surface_counts
+
+
+class Standardizer(nn.Module):
+    """Changes nothing until it is fitted."""
+
+    center: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("center", torch.empty(width))
+        self.register_buffer("scale", torch.empty(width))
+
+    def reset_parameters(self) -> None:
+        init.zeros_(self.center)
+        init.ones_(self.scale)
+
+    def fit(self, features: Tensor) -> None:
+        """Give every column equal weight, and the rows a mean square length of 1 whatever their width."""
+        self.center.copy_(features.mean(0))
+        # Several times quicker than Tensor.std down the columns of a wide matrix.
+        spread = (sum((rows - self.center).square_().sum(0) for rows in features.split(64)) / len(features)) ** 0.5
+        self.scale.copy_(torch.where(spread > 1e-5, spread, 1) * math.sqrt(features.shape[1]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.center).div_(self.scale)
+
+
+class CountFeatures(nn.Module):
+    """Fixed random Fourier features, whose dot products approximate an RBF kernel on the surface counts."""
+
+    width = 2048
+    frequencies: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        counts = len(surface_counts(""))
+        self.standardizer = Standardizer(counts)
+        self.register_buffer("frequencies", torch.empty(counts, self.width // 2))
+
+    def reset_parameters(self) -> None:
+        draws = torch.randn(self.frequencies.shape, generator=torch.Generator().manual_seed(0), device="cpu")
+        init.copy_(self.frequencies, draws * math.sqrt(2))  # the kernel is exp(-distance ** 2)
+
+    def forward(self, counts: Tensor) -> Tensor:
+        angles = self.standardizer(counts) @ self.frequencies
+        return torch.cat([angles.cos(), angles.sin()], -1) / math.sqrt(self.width // 2)
+
+
+class LinearHead(nn.Sequential):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(nn.Dropout(dropout), nn.Linear(width, 1), nn.Sigmoid())
+
+
+class DoubleHead(nn.Sequential):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(nn.Linear(width, 100), nn.ReLU(), nn.Dropout(dropout), nn.Linear(100, 1), nn.Sigmoid())
+
+
+class LstmHead(nn.Module):
+    """Reads the pooled vector as a sequence of encoder-wide pieces."""
+
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(hidden_size, hidden_size, batch_first=True)
+        self.output = LinearHead(hidden_size, hidden_size, dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        piece = self.lstm.input_size
+        features = nn.functional.pad(features, (0, -features.shape[1] % piece))  # the counts may not fill a piece
+        return self.output(self.lstm(features.unflatten(1, (-1, piece)))[0][:, -1])
+
+
+class RidgeHead(nn.Linear):
+    def __init__(self, width: int, hidden_size: int, dropout: float) -> None:
+        super().__init__(width, 1)
+
+
+HEADS: dict[str, Callable[[int, int, float], nn.Module]] = {
+    "linear": LinearHead,
+    "bert-finetune": LinearHead,
+    "double": DoubleHead,
+    "lstm": LstmHead,
+    "ridge": RidgeHead,
+}

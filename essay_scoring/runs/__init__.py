@@ -1,0 +1,1 @@
+"""What a run leaves: its folder, results, card, report, upload and export."""

@@ -1,0 +1,117 @@
+"""A run's folder: whose it is, whether the run in it is finished, and replacing its files safely."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from essay_scoring.errors import InputError, some
+from essay_scoring.features.runtime import on_main_process
+from essay_scoring.files import digest, staged, write_json, writing
+from essay_scoring.runs.hub import MODEL_FILES
+from essay_scoring.runs.results import FORMAT_VERSION, RunResult, read_json
+from essay_scoring.runs.settings import HELD_OUT, IDENTITY, ONNX, PREDICTIONS, REPORT, RESULTS
+
+logger = logging.getLogger(__name__)
+
+LOCK, CHECKPOINTS = ".lock", "checkpoints"
+REPLACED = ".replaced"  # marks a run as done while the command that overwrites it still has others to do
+
+
+def move_in(stage: Path, folder: Path, old_files: tuple[str, ...], last: str) -> None:
+    """Put the staged files in place of the old ones. `last` marks the set as whole. A user's own files stay."""
+    if (folder / ONNX).is_dir() and (folder / "config.json").exists():
+        shutil.rmtree(aside := folder / f"{ONNX}-replaced", ignore_errors=True)
+        (folder / ONNX).rename(aside)
+        logger.warning(f"The ONNX export is of the model that was replaced, so it is moved to {aside}. Export again.")
+    names = sorted((path.name for path in stage.iterdir()), key=last.__eq__)
+    for name in (last, *set(old_files) - set(names)):
+        (folder / name).unlink(missing_ok=True)
+    for name in names:
+        (stage / name).replace(folder / name)
+
+
+@dataclass
+class RunFolder:
+    path: Path
+    identity: dict[str, Any]
+    overwrite: bool = False
+
+    def _differences(self) -> list[str]:
+        theirs, ours = read_json(self.path / IDENTITY)["settings"], self.identity
+        return [name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
+
+    def check(self) -> None:
+        """Refuse a folder that holds anything but this run."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. `output_dir` must name a folder.")
+        if not (self.path / IDENTITY).exists():
+            if others := sorted(path.name for path in self.path.glob("[!.]*")):
+                raise InputError(f"{self.path} is not empty ({some(others)}) and holds no run. Choose another folder.")
+        elif not self.overwrite and (changed := self._differences()):
+            raise InputError(
+                f"{self.path} holds another run, which differs in {some(changed)}. "
+                "Choose another `output_dir`, or replace it with `overwrite_output_dir`."
+            )
+
+    def finished(self, parts: list[str], needs_weights: bool) -> RunResult | None:
+        """The result, if this run has already made all that is asked of it."""
+        self.check()
+        if not (self.path / RESULTS).exists() or (self.overwrite and not (self.path / REPLACED).exists()):
+            return None
+        result, has_weights = RunResult.read(self.path), (self.path / "model.safetensors").exists()
+        is_whole = set(parts) <= result.figures.keys() and has_weights >= needs_weights
+        return result if is_whole and not self._differences() else None
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder against other runs. If this run fails before it has saved anything, give it up again."""
+        lock = FileLock(self.path / LOCK)
+        on_main_process(lambda: self._claim(lock))
+        try:
+            yield
+        finally:
+            if lock.is_locked:
+                if not any((self.path / CHECKPOINTS).glob("*/checkpoint-*")):
+                    shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)
+                if [path.name for path in self.path.glob("[!.]*")] == [IDENTITY]:
+                    (self.path / IDENTITY).unlink()
+                lock.release()
+
+    def _claim(self, lock: FileLock) -> None:
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except Timeout as error:
+                raise InputError(f"Another run is working in {self.path}.") from error
+        self.check()
+        if not (self.path / RESULTS).exists():
+            self._sign(self.path)
+
+    def _sign(self, folder: Path) -> None:
+        write_json(folder / IDENTITY, {"format_version": FORMAT_VERSION, "settings": self.identity})
+
+    @property
+    def checkpoints(self) -> Path:
+        """Named for the settings: while a finished run is being replaced, the folder is still that run's."""
+        return self.path / CHECKPOINTS / digest(self.identity)[:8]
+
+    @contextmanager
+    def saving(self, result: RunResult) -> Iterator[Path]:
+        """Give a place for the model's files. An old run stays whole until all of the new one is on the disk."""
+        with staged(self.path) as stage:
+            yield stage
+            for part, predictions in result.predictions.items():
+                predictions.write(stage / HELD_OUT[part])
+            self._sign(stage)
+            write_json(stage / RESULTS, result.record())
+            if self.overwrite:
+                (stage / REPLACED).touch()
+            move_in(stage, self.path, (*HELD_OUT.values(), PREDICTIONS, REPORT, *MODEL_FILES), last=RESULTS)
+        shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)

@@ -1,0 +1,49 @@
+"""All that decides a run's results. Two runs with the same identity are the same run, in every release."""
+
+import json
+from typing import Any
+
+from essay_scoring.data.corpus import Corpus
+from essay_scoring.data.settings import DataSettings
+from essay_scoring.data.splits import folds_checksum
+from essay_scoring.features.pooler_code import edited_poolers
+from essay_scoring.features.saved import model_identity
+from essay_scoring.files import digest, slug
+from essay_scoring.training.learner import MODEL_SETTINGS, Learner
+from essay_scoring.training.trainer_settings import SHAPING
+
+# A setting that is off is left out, so that adding one renames no run.
+OPTIONAL = ("fit_on_validation", "tune_counts", "ranking_loss", "lora_rank")
+READING = ("text_column", "score_column", "id_column", "prompt_column", "score_range", "score_step", "trait_range")
+
+
+def experiment_settings(learner: Learner, data: DataSettings, trains: bool = True) -> dict[str, Any]:
+    """The identity of a run, but for its prompt and fold."""
+    recipe, corpus = learner.recipe, learner.corpus
+    settings: dict[str, Any] = {"model_name_or_path": model_identity(recipe.encoder)}
+    # The batch size stands for these two, so a run may resume on another number of processes.
+    shaping = SHAPING - {"per_device_train_batch_size", "gradient_accumulation_steps"} if trains else {"tf32"}
+    if trains:
+        settings |= {
+            "recipe": recipe.name,
+            **{name: getattr(recipe, name) for name in (*MODEL_SETTINGS, "calibrate", "early_stopping_patience")},
+            **{name: getattr(recipe, name) or None for name in OPTIONAL},
+            "pooler_code": edited_poolers(recipe.pooling) or None,
+            "batch_size": recipe.batch_size(learner.args.world_size) if recipe.trains_encoder else None,
+        }
+    settings |= {
+        "seed": recipe.seed,
+        "data_seed": recipe.data_seed,
+        **{name: value for name, value in sorted(recipe.trainer_settings.items()) if name in shaping},
+        "precision": learner.precision,
+        **{name: getattr(data, name) for name in READING},
+        "data_sha256": corpus.checksums,
+        "traits_sha256": digest([corpus.trait_names, corpus.essays["traits"][:]]) if corpus.trait_names else None,
+        "folds_sha256": folds_checksum(corpus, data),
+    }
+    return json.loads(json.dumps({name: value for name, value in settings.items() if value is not None}))
+
+
+def experiment_name(settings: dict[str, Any], corpus: Corpus) -> str:
+    words = [settings[name] for name in ("recipe", "pooling", "head")] if "recipe" in settings else ["evaluation"]
+    return "-".join([slug(corpus.name), *map(slug, words), digest(settings)[:8]])

@@ -1,0 +1,84 @@
+"""An essay scorer that needs only: pip install onnxruntime tokenizers numpy
+
+python onnx_scorer.py essay.txt ...
+
+from onnx_scorer import OnnxScorer
+OnnxScorer().score("Dear Editor, computers help people learn.")
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+if not __package__:  # this is an export, which has the model's text handling beside it
+    sys.path.append(str(Path(__file__).parent))
+
+from essay_scoring.model.flags import Wording
+from essay_scoring.model.scale import ScoreScale, named_scores
+from essay_scoring.model.text import EncodedEssay, Reader
+
+FORMAT_VERSION = 2
+GRAPH, SETTINGS, TOKENIZER, WORDING = "scorer.onnx", "scorer.json", "tokenizer.json", "wording.npz"
+
+
+class OnnxScorer:
+    def __init__(self, folder: str | Path = Path(__file__).parent) -> None:
+        self.settings = json.loads(Path(folder, SETTINGS).read_text("utf-8"))
+        if self.settings["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"{folder} is another release's export. Use the onnx_scorer.py that came with it.")
+        self.config = config = SimpleNamespace(**self.settings)
+        self.session = onnxruntime.InferenceSession(Path(folder, GRAPH), providers=["CPUExecutionProvider"])
+        self.tokenizer = Tokenizer.from_file(str(Path(folder, TOKENIZER)))
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.encode_special_tokens = True  # an essay that spells out "[SEP]" is text like any other
+        with np.load(Path(folder, WORDING)) as arrays:
+            self.wording = Wording(**arrays)
+        self.reader = Reader(config, self._tokenize, config.opening, config.closing)
+
+    def _tokenize(self, texts: list[str]) -> list[list[int]]:
+        return [tokens.ids for tokens in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    def _outputs(self, essay: EncodedEssay) -> list[float]:
+        if not essay.windows:
+            return []
+        input_ids = np.full((len(essay.windows), max(map(len, essay.windows))), self.config.pad_token_id, np.int64)
+        mask = np.zeros_like(input_ids)
+        for row, window in enumerate(essay.windows):
+            input_ids[row, : len(window)], mask[row, : len(window)] = window, 1
+        inputs = {"input_ids": input_ids, "attention_mask": mask, "counts": np.array(essay.counts, np.float32)}
+        return self.session.run(None, {node.name: inputs[node.name] for node in self.session.get_inputs()})[0].tolist()
+
+    def outputs(self, text: str) -> list[float]:
+        """The head's output and then each trait's, or nothing if the essay is empty."""
+        return self._outputs(self.reader.encode([text])[0])
+
+    def _score(self, essay: EncodedEssay) -> dict[str, Any] | None:
+        if not (outputs := self._outputs(essay)):
+            return None
+        config = self.config
+        traits = {trait["name"]: ScoreScale(**trait["scale"]) for trait in config.traits}
+        scores = named_scores(outputs, ScoreScale(**config.scale), config.interval_radius, traits)
+        return {**scores, "flags": self.wording.flags(essay, config.flag_limits)}
+
+    def score(self, texts: str | Sequence[str]) -> Any:
+        """The pipeline's fields for one essay, or a list of them for many. An empty essay gives None."""
+        if isinstance(texts, str):
+            return self.score([texts])[0]
+        return list(map(self._score, self.reader.encode(list(texts))))
+
+
+if __name__ == "__main__":
+    scorer = OnnxScorer()
+    for name in sys.argv[1:] or sys.exit(__doc__):
+        try:
+            print(name, json.dumps(scorer.score(Path(name).read_text("utf-8-sig"))))
+        except (OSError, ValueError) as error:
+            sys.exit(f"error: {name}: {error}")

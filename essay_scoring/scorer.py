@@ -1,0 +1,146 @@
+"""The Python API. It prints nothing and never exits; `docs/api.md` has examples."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from accelerate import PartialState
+from datasets import Dataset, DatasetDict
+
+from essay_scoring.data.corpus import check_scores, load_corpus
+from essay_scoring.data.settings import DataSettings, Source
+from essay_scoring.data.splits import POOLED, Split, essays_of, make_splits, prompt_of, training_split
+from essay_scoring.errors import InputError
+from essay_scoring.features.encoders import load_scorer, load_tokenizer, save_scorer
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.features.runtime import resolve_precision
+from essay_scoring.features.saved import saved_settings
+from essay_scoring.files import staged
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.text import check_texts
+from essay_scoring.runs.card import save_with_card
+from essay_scoring.runs.comparison import System, compare_systems
+from essay_scoring.runs.folder import move_in
+from essay_scoring.runs.hub import MODEL_FILES
+from essay_scoring.runs.identity import experiment_settings
+from essay_scoring.runs.measuring import measure
+from essay_scoring.runs.pile import read_pile
+from essay_scoring.runs.results import RunResult, find_results
+from essay_scoring.runs.scoring import score_texts
+from essay_scoring.runs.settings import IDENTITY
+from essay_scoring.training.learner import Learner, Trained
+from essay_scoring.training.recipe import Recipe
+
+
+def _settings(essays: Source, **settings: Any) -> DataSettings:
+    for name in settings.keys() - {field.name for field in fields(DataSettings)}:
+        raise InputError(f"`{name}` is no setting of the essays. A setting of the training goes in the Recipe.")
+    return DataSettings(**{"data_file": essays, **settings})
+
+
+def load_essays(source: Source, **settings: Any) -> Dataset:
+    """Marked essays, with the columns id, prompt, text and score. `settings` are fields of DataSettings."""
+    data = _settings(source, **settings)
+    corpus = load_corpus(data)
+    if data.named_prompts:
+        corpus.essays = essays_of(corpus, data)
+    return corpus.to_dataset()
+
+
+class EssayScorer:
+    """A trained scorer. `result` has its figures if it was trained in this process."""
+
+    def __init__(
+        self, model: BertForEssayScoring, tokenizer: Any, precision: str = "fp32", result: RunResult | None = None
+    ) -> None:
+        self.model, self.tokenizer, self.result = model, tokenizer, result
+        self.precision = resolve_precision(precision, model.device)
+
+    @classmethod
+    def train(cls, essays: Source, recipe: Recipe | None = None, **settings: Any) -> "EssayScorer":
+        """On one prompt, or one rubric. No essay is kept for a test. The default recipe is `Recipe.frozen()`."""
+        data, recipe = _settings(essays, **settings), recipe or Recipe.frozen()
+        corpus = load_corpus(data)
+        split = training_split(corpus, data, recipe.split_seed)
+        learner = Learner(recipe, corpus, data.trait_range)
+        trained = learner.train(split)
+        result = measure(trained, corpus, split, experiment_settings(learner, data), ["validation"])
+        return cls(trained.model, trained.tokenizer, trained.extractor.precision, result)
+
+    @classmethod
+    def load(cls, source: str | os.PathLike, precision: str = "fp32", trust_remote_code: bool = False) -> "EssayScorer":
+        """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
+        model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
+        return cls(model, load_tokenizer(str(source)), precision)
+
+    def save(self, folder: str | os.PathLike) -> None:
+        """An earlier scorer in the folder is replaced once this one is whole on the disk."""
+        folder = Path(folder)
+        holds_scorer = (folder / "config.json").exists() and saved_settings(str(folder))
+        if folder.is_file() or (folder / IDENTITY).exists() or (any(folder.glob("[!.]*")) and not holds_scorer):
+            raise InputError(f"{folder} holds a run or other files. Save the scorer in a folder of its own.")
+        with staged(folder) as stage:
+            if self.result:
+                save_with_card(self.model, self.tokenizer, self.result, stage)
+            else:
+                if (source := self.model.name_or_path) and (card := Path(source, "README.md")).is_file():
+                    shutil.copy(card, stage)
+                save_scorer(self.model, self.tokenizer, stage)
+            move_in(stage, folder, MODEL_FILES, last="config.json")
+
+    def score(self, essays: str | Iterable[str] | Source, **settings: Any) -> Any:
+        """The pipeline's dict for one text, or a list of them for a list of texts, a Path, a DataFrame or a Dataset."""
+        if isinstance(essays, str):
+            return self.score([essays])[0]
+        if isinstance(essays, os.PathLike | pd.DataFrame | Dataset):
+            prompt = prompt_of(self.model.config.trained_on or {})
+            essays = read_pile(essays, _settings(None, **settings), [prompt]).texts
+        try:
+            check_texts(texts := list(essays))
+        except (TypeError, ValueError) as error:
+            raise InputError(str(error)) from error
+        return score_texts(self.model, self.tokenizer, texts, self.precision)
+
+    def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
+        """Figures on every one of these marked essays, which the scorer should not have been trained on."""
+        data, scale = _settings(essays, **settings), self.model.config.scale.with_line()
+        corpus = load_corpus(data)
+        check_scores(tested := essays_of(corpus, data, one_model=True), scale)
+        split = Split(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
+        trained = Trained(Extractor(self.model, self.precision), self.tokenizer)
+        result = measure(trained, corpus, split, {}, ["test"])
+        return {"essays": len(tested), **result.figures["test"], **({"traits": result.traits} if result.traits else {})}
+
+
+def cross_validate(essays: Source, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:
+    """A row for each prompt and fold: its test figures, its `predictions` as a table, and its whole `result`."""
+    data, recipe = _settings(essays, **{"fold": "all", **settings}), recipe or Recipe.frozen()
+    corpus = load_corpus(data)
+    if not data.prompt and not data.pool_prompts:
+        data.prompt = ["all"]
+    splits = make_splits(corpus, data, recipe.split_seed)
+    learner = Learner(recipe, corpus, data.trait_range, saves=False)
+    identity, rows = experiment_settings(learner, data), []
+    for split in splits:
+        result = measure(learner.train(split), corpus, split, identity, ["validation", "test"])
+        predictions = pd.DataFrame(result.predictions["test"].columns)
+        place = {"prompt": split.prompt, "fold": split.fold, "seed": recipe.seed}
+        rows.append({**place, **result.figures["test"], "predictions": predictions, "result": result})
+    return pd.DataFrame(rows)
+
+
+def compare(*systems: str | os.PathLike | pd.DataFrame, **named: str | os.PathLike | pd.DataFrame) -> pd.DataFrame:
+    """Each system beside the first. A system is a table from `cross_validate`, or a folder of runs."""
+    listed = []
+    for name, system in [*((None, system) for system in systems), *named.items()]:
+        if isinstance(system, pd.DataFrame):
+            listed.append(System(name or system["result"].iloc[0].experiment, list(system["result"])))
+        else:
+            listed.append(System(name or str(system), find_results(Path(system))))
+    if not listed:
+        raise InputError("Give a system to compare.")
+    return compare_systems(listed)

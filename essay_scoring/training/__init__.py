@@ -1,0 +1,1 @@
+"""From a recipe and marked essays to a scorer."""

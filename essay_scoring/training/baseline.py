@@ -1,0 +1,24 @@
+"""A scorer that knows only each essay's length. A model has to beat it to show that it reads anything."""
+
+import torch
+
+from essay_scoring.data.splits import Split
+from essay_scoring.model.heads import Standardizer
+from essay_scoring.model.scale import ScoreScale
+from essay_scoring.training.calibration import calibrated
+from essay_scoring.training.ridge import fit_ridge
+
+
+def length_baseline(split: Split, part: str) -> tuple[ScoreScale, list[float]]:
+    """Fit and calibrate on the training essays. Return the outputs for `part`, and the scale that scores them."""
+    seen, unseen = (_features(split.parts[name]["text"][:]) for name in ("train", part))
+    standardizer = Standardizer(seen.shape[1])
+    standardizer.fit(seen)
+    labels = split.scale.to_unit(split.parts["train"]["score"][:])
+    fit = fit_ridge(standardizer(seen), labels)
+    return calibrated(split.scale, fit.leave_one_out, labels), fit.predict(standardizer(unseen))
+
+
+def _features(texts: list[str]) -> torch.Tensor:
+    words = torch.tensor([len(text.split()) for text in texts])
+    return torch.stack([words.log1p(), words.sqrt()], 1)

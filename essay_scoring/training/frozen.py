@@ -1,0 +1,89 @@
+"""Fitting a head on a frozen encoder: all of the `frozen` recipe, and the start of `finetune`."""
+
+import copy
+import logging
+
+import torch
+from torch import Tensor, nn
+
+from essay_scoring.errors import InputError
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.model.heads import CountFeatures, RidgeHead
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.training.examples import Examples
+from essay_scoring.training.ridge import RidgeFit, best_addition, fit_ridge
+
+logger = logging.getLogger(__name__)
+
+HEAD_LEARNING_RATE = 1e-3
+HEAD_BATCH_SIZE = 32
+HEAD_MAX_EPOCHS = 200
+HEAD_PATIENCE = 10
+
+# What `tune_counts` tries: the reach of the counts' kernel, and its weight beside the encoder's features.
+COUNT_KERNELS = ((1, 1), (1, 0.25), (2, 0.5), (2, 2), (4, 2), (4, 8))
+
+
+def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
+    if any(True for _ in model.pooling.token_poolers.parameters()):
+        raise InputError(
+            f"`recipe=frozen` cannot use {model.config.pooling}: its token pooler has weights to learn from every "
+            "token, and this recipe keeps only pooled vectors. Use `recipe=finetune`, or cls, mean, max or mm."
+        )
+
+
+def fit_head(extractor: Extractor, train: Examples, validation: Examples, tune_counts: bool = False) -> RidgeFit | None:
+    """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
+    model = extractor.model
+    pooled, counts = extractor.pooled(train.essays), model.counts(train.essays)
+    model.standardizer.fit(pooled)
+    features = model.head_inputs(pooled, counts)
+    del pooled  # it is as large as the features
+    if not isinstance(model.head, RidgeHead):
+        descend(model.head, features, train.labels, extractor.head_inputs(validation.essays), validation.labels)
+        return None
+    if tune_counts and model.count_features:
+        fit = fit_with_tuned_counts(features, model.count_features, counts, train.labels)
+    else:
+        fit = fit_ridge(features, train.labels)
+    model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
+    logger.info(f"Fitted the ridge head on {features.shape[1]:,} features, with penalty {fit.penalty:.3g}.")
+    return fit
+
+
+def fit_with_tuned_counts(features: Tensor, mapping: CountFeatures, counts: Tensor, labels: list[float]) -> RidgeFit:
+    """Choose the counts' kernel by leave-one-out, and leave it in `mapping`, whose output ends `features`."""
+
+    def block(reach: float, weight: float) -> Tensor:
+        mapping.reset_parameters()
+        mapping.frequencies /= reach
+        return mapping(counts) * weight**0.5
+
+    encoded = features[:, : -mapping.width]
+    reach, weight = COUNT_KERNELS[best_addition(encoded, (block(*kernel) for kernel in COUNT_KERNELS), labels)]
+    logger.info(f"The counts' kernel has reach {reach} and weight {weight}.")
+    features[:, -mapping.width :] = block(reach, weight)
+    fit = fit_ridge(features, labels)
+    fit.weights[-mapping.width :] *= weight**0.5  # the head reads the counts' features unweighted
+    return fit
+
+
+def descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:
+    """Train the head by gradient descent, and leave it at its lowest validation error."""
+    targets, held_out_targets = features.new_tensor(labels)[:, None], features.new_tensor(answers)[:, None]
+    optimizer = torch.optim.AdamW(head.parameters(), lr=HEAD_LEARNING_RATE, fused=True)
+    best_loss, best_epoch, best_weights = float("inf"), 0, head.state_dict()
+    for epoch in range(HEAD_MAX_EPOCHS):
+        head.train()
+        for batch in torch.randperm(len(features)).split(HEAD_BATCH_SIZE):
+            nn.functional.mse_loss(head(features[batch]), targets[batch]).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        head.eval()
+        with torch.no_grad():
+            loss = nn.functional.mse_loss(head(held_out), held_out_targets).item()
+        if loss < best_loss:
+            best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(head.state_dict())
+        elif epoch - best_epoch >= HEAD_PATIENCE:
+            break
+    head.load_state_dict(best_weights)

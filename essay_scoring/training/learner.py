@@ -1,0 +1,180 @@
+"""Following a recipe: from a split's training and validation essays to a calibrated scorer."""
+
+import copy
+import logging
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import set_seed
+
+from essay_scoring.data.corpus import Corpus
+from essay_scoring.data.splits import Split, prompt_of
+from essay_scoring.errors import InputError
+from essay_scoring.evaluation.figures import figures
+from essay_scoring.features.encoders import Encoder
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.features.runtime import quietly, resolve_precision
+from essay_scoring.files import digest
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.training.calibration import calibrate, calibrated, fit_interval
+from essay_scoring.training.examples import Examples, Fit, examples_of
+from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
+from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.screening import fit_screen
+from essay_scoring.training.trainer import EssayTrainer, training_arguments
+from essay_scoring.training.trait_heads import TraitFit
+
+logger = logging.getLogger(__name__)
+
+MODEL_SETTINGS = ("pooling", "head", "head_dropout", "clean_text", "whole_essay", "use_counts")
+
+
+@dataclass
+class Trained:
+    """A scorer, and what is already known of the essays that it was trained on."""
+
+    extractor: Extractor  # in the precision that the figures are for
+    tokenizer: Any
+    examples: dict[str, Examples] = field(default_factory=dict)
+    held_out: dict[str, np.ndarray] = field(default_factory=dict)  # by part, rows as `Extractor.outputs` gives them
+    history: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    leave_one_out: list[float] | None = None  # for each essay that a ridge head was fitted on
+
+    @property
+    def model(self) -> BertForEssayScoring:
+        return self.extractor.model
+
+
+class Learner:
+    """Trains any number of scorers on one corpus. The encoder is loaded once, when the first is trained.
+
+    A scorer that will be saved is measured in the precision that it will score in, and any other in the quickest.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        corpus: Corpus,
+        trait_range: list[float] | None = None,
+        saves: bool = True,
+        encoder: Encoder | None = None,
+    ) -> None:
+        self.recipe, self.corpus, self.trait_range = recipe, corpus, trait_range
+        self.encoder, self.args = encoder or Encoder(recipe.encoder), training_arguments(recipe)
+        self.precision = resolve_precision(recipe.precision or "auto", self.args.device)
+        self.scoring_precision = self.precision if recipe.precision or not saves else "fp32"
+
+    def _extractor(self, model: BertForEssayScoring, precision: str, cached: bool) -> Extractor:
+        return Extractor(model, precision, cached, self.args.per_device_eval_batch_size)
+
+    def _record(self, split: Split) -> dict[str, Any]:
+        """What a scorer trained on this split says of itself. A saved start must not have seen its test essays."""
+        record = {
+            **split.place,
+            "data_kind": self.corpus.kind,
+            "data_sha256": digest(self.corpus.checksums),
+            "split_sha256": split.sha256,
+            **({"fit_on_validation": True} if self.recipe.fit_on_validation else {}),
+        }
+        before = (self.encoder.saved or {}).get("trained_on") or {}
+        prompts = {prompt_of(before), prompt_of(record)}
+        if before.get("data_sha256") == record["data_sha256"] and (len(prompts) == 1 or None in prompts):
+            if before["split_sha256"] != split.sha256:
+                raise InputError(
+                    f"{self.recipe.encoder} was trained on another split of these essays, so it has seen some that "
+                    "this run would test it on. Use the `prompt`, `fold` and `folds_dir` that it was trained with."
+                )
+            if before.get("fit_on_validation"):
+                logger.warning(f"{self.recipe.encoder} was fitted on these validation essays. Only test figures count.")
+        return record
+
+    def as_saved(self, split: Split) -> Trained:
+        """The recipe's encoder is a saved scorer. Give it as it is, to be measured on this split."""
+        self._record(split)
+        model = self.encoder.loaded.to(self.args.device)
+        return Trained(self._extractor(model, self.scoring_precision, cached=False), self.encoder.tokenizer)
+
+    def start(self, split: Split) -> BertForEssayScoring:
+        """The untrained model."""
+        recipe, scale, saved = self.recipe, split.scale, self.encoder.saved
+        if saved and saved.get("traits") and not self.corpus.trait_names:
+            logger.warning(f"The traits of {recipe.encoder} are not kept. To fit them again, give `trait_columns`.")
+        logger.info(f"The scale is {scale}.")
+        self.encoder.loaded  # noqa: B018 (loading draws random numbers, so it comes before the seed)
+        set_seed(recipe.seed)
+        settings = {name: getattr(recipe, name) for name in MODEL_SETTINGS}
+        model = self.encoder.scorer(
+            not recipe.trains_encoder, **settings, **vars(scale), trained_on=self._record(split)
+        )
+        if not recipe.trains_encoder:
+            refuse_learnt_poolers(model)
+        return model.to(self.args.device)  # type: ignore[arg-type]
+
+    def train(self, split: Split, checkpoints: Path | None = None) -> Trained:
+        """With `checkpoints`, a training that was cut short goes on from there."""
+        recipe, model, tokenizer = self.recipe, self.start(split), self.encoder.tokenizer
+        examples = {
+            name: examples_of(part, model.encode(part["text"][:], tokenizer), split.scale)
+            for name, part in split.without_test().parts.items()
+        }
+        validation = examples["validation"]
+        train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
+        fit = self._fit(model, train, validation, checkpoints)
+
+        extractor = self._extractor(model, self.scoring_precision, cached=not recipe.trains_encoder)
+        if recipe.fit_on_validation and fit.leave_one_out:
+            outputs = fit.leave_one_out[-len(validation) :]
+        elif fit.validation_outputs and self.scoring_precision == self.precision:
+            outputs = fit.validation_outputs
+        else:
+            outputs = extractor.outputs(validation.essays)[:, 0].tolist()
+        held_out, part = (fit.leave_one_out, train) if fit.leave_one_out else (outputs, validation)
+        if recipe.calibrate:
+            calibrate(model.config, held_out, part.labels)
+        fit_interval(model.config, held_out, part.scores)
+        fit_screen(model, examples["train"].essays + validation.essays, tokenizer)
+        traits = TraitFit(extractor, self.corpus.trait_names, examples)
+        traits.fit(recipe, self.trait_range)
+        rows = np.column_stack([outputs, *traits.validation_outputs])
+        return Trained(
+            extractor, tokenizer, examples, {"validation": rows}, fit.history, traits.warnings, fit.leave_one_out
+        )
+
+    def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:
+        recipe, start_outputs = self.recipe, None
+        if model.count_features:
+            model.count_features.standardizer.fit(model.counts(train.essays))
+        if recipe.fits_head_first:
+            frozen = self._extractor(model, self.precision, cached=True)
+            ridge = fit_head(frozen, train, validation, recipe.tune_counts)
+            if not recipe.trains_encoder:
+                return Fit({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else Fit()
+            start_outputs = frozen.outputs(validation.essays)[:, 0].tolist()
+
+        def validate(outputs: Any) -> dict[str, float]:
+            """Calibrated as the model would be if it were the one saved."""
+            scale = model.config.scale
+            line = calibrated(scale, outputs, validation.labels) if recipe.calibrate else scale
+            return figures(line, outputs, validation.scores, scale)
+
+        with ExitStack() as stack:
+            args = copy.copy(self.args)
+            args.output_dir = str(checkpoints or stack.enter_context(tempfile.TemporaryDirectory()))
+            stack.enter_context(quietly())
+            if recipe.lora_rank:
+                from essay_scoring.training.lora import adapters  # peft takes seconds to import
+
+                stack.enter_context(adapters(model.encoder, recipe.lora_rank))
+            trainer = EssayTrainer(
+                *(model, args, train, validation, validate, recipe.batch_size(args.world_size), self.precision),
+                plain_adam=recipe.trainer_settings["optim"] == "adam",
+                patience=recipe.early_stopping_patience,
+                start_outputs=start_outputs,
+                ranking_loss=recipe.ranking_loss,
+            )
+            return trainer.train_and_keep_best()

@@ -1,0 +1,150 @@
+"""All the settings of a training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from essay_scoring.errors import InputError
+from essay_scoring.settings import check_range, setting
+from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
+
+BATCH_SIZE = 32  # over all processes
+HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of model.heads, which is slow to import
+PRECISION_NAMES = ("auto", "fp32", "bf16")
+
+# SGD's rate would collapse a model under Adam, so each optimiser has its own.
+OPTIMIZERS: dict[str, dict[str, Any]] = {
+    "sgd": {"learning_rate": 0.03, "weight_decay": 0.0},
+    "adam": {"learning_rate": 2e-5, "weight_decay": 0.0},
+    "adamw": {"learning_rate": 2e-5, "weight_decay": 0.01},
+}
+LORA_LEARNING_RATE = 2e-4  # for Adam and AdamW: adapters start at zero, and barely move at the encoder's rate
+OPTIMIZER_SPELLINGS = {"adamw_torch": "adamw", "adamw_torch_fused": "adamw"}
+SCHEDULE = {"lr_scheduler_type": "linear", "warmup_steps": 0, "max_grad_norm": 1.0}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Make one with `frozen`, `finetune` or `paper`. They take any field below, and any of TrainingArguments."""
+
+    name: str = "finetune"
+    fits_head_first: bool = True  # on the encoder as it is
+    trains_encoder: bool = True
+    trainer: Mapping[str, Any] = field(default_factory=dict)  # fields of TrainingArguments
+
+    encoder: str = setting("google-bert/bert-base-uncased", "An encoder, a saved scorer, or a folder of them.")
+    pooling: str = setting("ahs-max-wlcc", "Such as lhs-cls, gl4-att-cc or ahs-max-wlcc. Default: the recipe's.")
+    head: str = setting("double", "linear (or bert-finetune), double, lstm or ridge. Default: the recipe's.")
+    head_dropout: float = setting(0.1, "Dropout in the head. Default: 0.1.")
+    clean_text: bool = setting(False, "Lower the case and remove special characters. Default: the recipe's.")
+    whole_essay: bool = setting(True, "Read long essays in windows, not the first 510 tokens. Default: the recipe's.")
+    use_counts: bool = setting(False, "Give the head surface counts too. Default: the recipe's.")
+    calibrate: bool = setting(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
+    early_stopping_patience: int = setting(0, "Validations with no gain before training stops; 0 never stops it.")
+    fit_on_validation: bool = setting(False, "Fit a frozen ridge head on the validation essays too.")
+    tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
+    ranking_loss: bool = setting(False, "Train with R2BERT's loss, which moves from ranking to regression.")
+    lora_rank: int | None = setting(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
+    precision: str | None = setting(None, "The encoder's: auto, fp32 or bf16. Default: auto to train, fp32 to score.")
+    seed: int = setting(42, "For the weights, dropout and batches. Default: 42.")
+    data_seed: int | None = setting(None, "For the folds and the batches. `seed` never changes the folds.")
+
+    @classmethod
+    def frozen(cls, **changes: Any) -> "Recipe":
+        """Read each essay once, then fit a ridge head."""
+        return cls("frozen", trains_encoder=False, pooling="ahs-mm-cc", head="ridge", use_counts=True).but(**changes)
+
+    @classmethod
+    def finetune(cls, **changes: Any) -> "Recipe":
+        """Fit the head on the frozen encoder, then train both."""
+        trainer = {**SCHEDULE, "optim": "adamw", "num_train_epochs": 10}
+        return cls("finetune", trainer=trainer, early_stopping_patience=3).but(**changes)
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "Recipe":
+        """That of Boquio and Naval (2024)."""
+        trainer = {**SCHEDULE, "optim": "sgd", "num_train_epochs": 100}
+        text: dict[str, Any] = {"clean_text": True, "whole_essay": False}
+        return cls("paper", fits_head_first=False, trainer=trainer, calibrate=False, **text).but(**changes)
+
+    def but(self, **changes: Any) -> "Recipe":
+        """A copy with these settings changed."""
+        own = {field.name: changes.pop(field.name) for field in fields(self) if field.name in changes}
+        return replace(self, **{"trainer": {**self.trainer, **changes}, **own})
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "encoder", str(self.encoder))
+        values = {**vars(self), **self.trainer}
+        _check_values(values)
+        for name in self.trainer.keys() - SHAPING - STEERING:
+            raise InputError(f"`{name}` is refused: {REFUSED.get(name, 'it is no setting of a recipe')}.")
+        needs_trainer = [name for name in ("early_stopping_patience", "ranking_loss", "lora_rank") if values[name]]
+        if not self.trains_encoder and (idle := [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]):
+            raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
+        for name in ("fit_on_validation", "tune_counts"):
+            if values[name] and (self.trains_encoder or self.head != "ridge"):
+                raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
+        if self.tune_counts and not self.use_counts:
+            raise InputError("`tune_counts` needs `use_counts`.")
+
+    @property
+    def split_seed(self) -> int:
+        """Not `seed`, so that runs with different seeds are tested on the same essays."""
+        return 42 if self.data_seed is None else self.data_seed
+
+    def batch_size(self, processes: int) -> int:
+        """Over all processes and accumulation steps."""
+        per_device = self.trainer.get("per_device_train_batch_size")
+        return (per_device * processes if per_device else BATCH_SIZE) * self.trainer.get(
+            "gradient_accumulation_steps", 1
+        )
+
+    @property
+    def trainer_settings(self) -> dict[str, Any]:
+        """`trainer`, with the defaults that follow from it."""
+        given = dict(self.trainer)
+        if not self.trains_encoder:
+            return given
+        optimizer = OPTIMIZER_SPELLINGS.get(name := given.get("optim", "adamw"), name)
+        metric = given.get("metric_for_best_model", "qwk").removeprefix("eval_")
+        defaults = {
+            **OPTIMIZERS[optimizer],
+            **({"learning_rate": LORA_LEARNING_RATE} if self.lora_rank and optimizer != "sgd" else {}),
+            **{
+                f"{job}_strategy": "steps" if f"{job}_steps" in given else "epoch"
+                for job in ("eval", "save", "logging")
+            },
+            "greater_is_better": METRICS_FOR_BEST_MODEL[metric],
+            "save_total_limit": 2,
+            "ddp_find_unused_parameters": False,
+            "disable_tqdm": True,
+        }
+        if optimizer == "sgd" and "momentum" not in given.get("optim_args", ""):
+            given["optim_args"] = ",".join(filter(None, ["momentum=0.9", given.get("optim_args")]))
+        return {**defaults, **given, "optim": optimizer, "metric_for_best_model": metric}
+
+
+RECIPES = {"paper": Recipe.paper, "finetune": Recipe.finetune, "frozen": Recipe.frozen}
+
+
+def _check_values(values: dict[str, Any]) -> None:
+    check_range(values, "num_train_epochs learning_rate max_steps gradient_accumulation_steps", zero=False)
+    check_range(values, "per_device_train_batch_size per_device_eval_batch_size", zero=False)
+    check_range(values, "lora_rank", zero=False, below=1025)
+    check_range(values, "weight_decay max_grad_norm warmup_steps early_stopping_patience adam_epsilon")
+    check_range(values, "head_dropout adam_beta1 adam_beta2", below=1)
+    check_range(values, "seed data_seed", below=2**32)
+    for (name, value), reason in REFUSED_VALUES.items():
+        if values.get(name) == value:
+            raise InputError(f"`{name}={value}` is refused: {reason}.")
+    choices = {
+        "head": HEAD_NAMES,
+        "precision": PRECISION_NAMES,
+        "optim": (*OPTIMIZERS, *OPTIMIZER_SPELLINGS),
+        "metric_for_best_model": METRICS_FOR_BEST_MODEL,
+    }
+    for name, known in choices.items():
+        if values.get(name) is not None and values[name].removeprefix("eval_") not in known:
+            raise InputError(f"`{name}={values[name]}` is unknown. Choose from {', '.join(known)}.")
+    if "optim_args" in values and values.get("optim") != "sgd":
+        raise InputError("`optim_args` is for SGD. Adam takes `adam_beta1`, `adam_beta2` and `adam_epsilon`.")

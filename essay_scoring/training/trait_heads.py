@@ -1,0 +1,112 @@
+"""Scoring traits: a ridge head for each, on the features that the overall score's head reads."""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from essay_scoring.data.scales import gap_warnings, infer_scale
+from essay_scoring.data.splits import FEWEST_ESSAYS
+from essay_scoring.errors import InputError
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.model.heads import Standardizer
+from essay_scoring.model.scale import ScoreScale
+from essay_scoring.training.calibration import fit_line
+from essay_scoring.training.examples import Examples
+from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.ridge import RidgeFit, fit_ridges
+
+logger = logging.getLogger(__name__)
+
+
+def _known(scores: np.ndarray) -> list[float]:
+    return scores[~np.isnan(scores)].tolist()
+
+
+class TraitFit:
+    """Adds traits to a model. `names` are the corpus's, of which a prompt may have only some."""
+
+    def __init__(self, extractor: Extractor, names: list[str], examples: dict[str, Examples]) -> None:
+        self.extractor, self.model, self.examples = extractor, extractor.model, examples
+        self.human = {
+            part: dict(zip(names, np.array(given.traits, float).T, strict=True)) for part, given in examples.items()
+        }
+        self.validation_outputs: list[np.ndarray] = []  # for each trait that is kept
+        self.warnings: list[str] = []
+
+    def fit(self, recipe: Recipe, bounds: list[float] | None) -> None:
+        """An encoder that was trained has seen the training essays, so it cannot be calibrated on them."""
+        parts = ["train", "validation"] if recipe.fit_on_validation else ["train"]
+        scores = {name: np.concatenate([self.human[part][name] for part in parts]) for name in self.human["train"]}
+        scales = {name: scale for name in scores if (scale := self._scale(name, scores[name], bounds))}
+        if not scales:
+            return
+        labels = {name: np.array(scale.to_unit(scores[name])) for name, scale in scales.items()}
+        features = self.extractor.head_inputs([essay for part in parts for essay in self.examples[part].essays])
+        fits = (
+            _fit_standardised(features, labels.values())
+            if recipe.trains_encoder
+            else fit_ridges(features, [*labels.values()])
+        )
+        validation = self.extractor.head_inputs(self.examples["validation"].essays)
+
+        kept = []
+        for (name, scale), fit in zip(scales.items(), fits, strict=True):
+            outputs, answers = np.array(fit.predict(validation)), self.human["validation"][name]
+            labelled = ~np.isnan(answers)
+            held_out = fit.leave_one_out, _known(labels[name])
+            if recipe.trains_encoder:
+                held_out = outputs[labelled].tolist(), scale.to_unit(answers[labelled].tolist())
+            elif recipe.fit_on_validation and labelled.any():
+                outputs[labelled] = fit.leave_one_out[-labelled.sum() :]
+            if len(held_out[0]) < FEWEST_ESSAYS["validation"] or not (line := fit_line(*held_out)):
+                self._warn(f"The trait {name} is left out: its held-out predictions are too few, or show no learning.")
+                continue
+            self.validation_outputs.append(outputs)
+            kept.append((name, scale.with_line(*(line if recipe.calibrate else ())), fit))
+        if kept:
+            self._add_head(*zip(*kept, strict=True))
+
+    def _scale(self, name: str, fitted_on: np.ndarray, bounds: list[float] | None) -> ScoreScale | None:
+        """From the training and validation scores. None if the trait cannot be learnt for this prompt."""
+        seen, count = _known(fitted_on) + _known(self.human["validation"][name]), len(_known(fitted_on))
+        if count < FEWEST_ESSAYS["train"] or len(set(_known(fitted_on))) == 1:
+            if any(_known(part[name]) for part in self.human.values()):
+                needs = f"{FEWEST_ESSAYS['train']} training essays and two different scores"
+                self._warn(f"The trait {name} is left out: it needs {needs}, and has {count} essays.")
+            return None
+        for warning in gap_warnings(seen, f"{name} score"):
+            self._warn(warning)
+        return trait_scale(name, seen, bounds)
+
+    def _warn(self, warning: str) -> None:
+        logger.warning(warning)
+        self.warnings.append(warning)
+
+    def _add_head(self, names: Sequence[str], scales: Sequence[ScoreScale], fits: Sequence[RidgeFit]) -> None:
+        weights = torch.tensor(np.array([fit.weights for fit in fits]))
+        self.model.trait_head = nn.Linear(weights.shape[1], len(fits), device=self.model.device)
+        self.model.trait_head.load_state_dict({"weight": weights, "bias": torch.tensor([f.intercept for f in fits])})
+        pairs = zip(names, scales, strict=True)
+        self.model.config.traits = [{"name": name, "scale": dataclasses.asdict(scale)} for name, scale in pairs]
+
+
+def trait_scale(name: str, scores: list[float], bounds: list[float] | None = None) -> ScoreScale:
+    try:
+        return infer_scale(scores, bounds)
+    except InputError as error:
+        raise InputError(f"The {name} scores lie on no short, even scale. Look for a mistyped score.") from error
+
+
+def _fit_standardised(features: Tensor, label_sets: Iterable[np.ndarray]) -> list[RidgeFit]:
+    """Training moves the features away from the model's own scaling, and the paper's recipe has none."""
+    standardizer = Standardizer(features.shape[1]).to(features.device)
+    standardizer.fit(features)
+    fits = fit_ridges(standardizer(features), list(label_sets))
+    for fit in fits:
+        fit.weights /= standardizer.scale.cpu().numpy()
+        fit.intercept -= float(fit.weights @ standardizer.center.cpu().numpy())
+    return fits
