@@ -39,7 +39,7 @@ def train_and_evaluate(args: Arguments) -> None:
         for run in experiment:
             # A finished run is skipped, so repeating a command resumes it.
             if not run.result:
-                with run.folder.claimed():
+                with experiment.working_on(run):
                     # Fit BertForEssayScoring by the recipe, and calibrate it. The test essays never come here.
                     trained = experiment.train(run)
                     # QWK and the other figures, on the validation and test essays.

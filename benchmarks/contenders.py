@@ -137,10 +137,3 @@ def sentence_transformer(job: Job, at_once: int) -> Work:
             return model.encode(job.texts, batch_size=at_once, show_progress_bar=False)
 
     return work, _truncated(job, tokenizer)
-
-
-def int8_scoring(job: Job) -> Work:
-    """The dynamic quantisation that --precision refuses."""
-    model, tokenizer = job.scorer(), load_tokenizer(job.source)
-    torch.ao.quantization.quantize_dynamic(model.encoder, {torch.nn.Linear}, inplace=True)
-    return lambda: model.score(job.texts, tokenizer), _windows(model.encode(job.texts, tokenizer))

@@ -31,7 +31,7 @@ from benchmarks.study import started as started_with
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.features.encoders import load_tokenizer
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.features.runtime import has_fast_bf16, resolve_precision
+from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.runs.printing import markdown_table
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
@@ -80,10 +80,11 @@ def race_table(bench: Bench, title: str, heats: list[dict[str, Contender]], pass
         for precision in precisions:
             best = timings.pop(precision)
             limits[precision] = sum(2 * size**3 for size in best.lengths) / min(best.seconds)
-    ratios = [f"ours in {precision} is faster by" for precision in bench.precisions]
+    own = [name for name in timings if name.startswith("ours")]
+    ratios = [f"{name.replace(',', ' in')} is faster by" for name in own]
     rows = [[title, "tokens a second", *ratios, "share of the multiply rate", "peak GB"]]
     for name, timing in timings.items():
-        ours = [timings[f"ours, {precision}"].rates for precision in bench.precisions]
+        ours = [timings[name].rates for name in own]
         faster = [spread([a / b for a, b in zip(rates, timing.rates, strict=True)]) for rates in ours]
         limit = limits.get(entries[name][1].precision)
         share = f"{passes * bench.operations(timing.lengths) / median(timing.seconds) / limit:.0%}" if limit else ""
@@ -122,11 +123,8 @@ def scoring(bench: Bench) -> str:
             for name, peer in peers.items():
                 for at_once in {"short": (1, 4), "long": (1,)}[kind] if bench.on_cpu else (32, 128):
                     entries[f"{name}, {at_once} at once, {precision}"] = partial(peer, at_once=at_once), job
-        if bench.on_cpu and kind == "short":
-            entries["ours, int8 (refused)"] = contenders.int8_scoring, replace(job, precision="int8")
-            if "bf16" not in bench.precisions and not has_fast_bf16(torch.device("cpu")):
-                emulated = replace(job, precision="bf16", texts=job.texts[:6])
-                entries["ours, bf16 (emulated)"] = contenders.our_scoring, emulated
+        if bench.on_cpu:
+            entries["ours, int8"] = contenders.our_scoring, replace(job, precision="int8")
         tables.append(race_table(bench, f"Scoring, {kind} essays", [entries]))
     return "\n\n".join(tables)
 

@@ -69,7 +69,7 @@ def finished(args: Arguments) -> Experiment:
     splits = make_splits(corpus, args.data, args.recipe.split_seed)
     experiment = Experiment(corpus, splits, args.recipe, args.data, args.output)
     for run in (run for run in experiment if not run.result):
-        with run.folder.claimed():
+        with experiment.working_on(run):
             experiment.save(run, trained := experiment.train(run), experiment.evaluate(run, trained))
     return experiment
 

@@ -55,10 +55,10 @@ class EssayScorer:
     """A trained scorer. `result` has its figures if it was trained in this process."""
 
     def __init__(
-        self, model: BertForEssayScoring, tokenizer: Any, precision: str = "fp32", result: RunResult | None = None
+        self, model: BertForEssayScoring, tokenizer: Any, precision: str | None = None, result: RunResult | None = None
     ) -> None:
         self.model, self.tokenizer, self.result = model, tokenizer, result
-        self.precision = resolve_precision(precision, model.device)
+        self.precision = resolve_precision(precision or model.config.precision, model.device)
 
     @classmethod
     def train(cls, essays: Source, recipe: Recipe | None = None, **settings: Any) -> "EssayScorer":
@@ -72,7 +72,9 @@ class EssayScorer:
         return cls(trained.model, trained.tokenizer, trained.extractor.precision, result)
 
     @classmethod
-    def load(cls, source: str | os.PathLike, precision: str = "fp32", trust_remote_code: bool = False) -> "EssayScorer":
+    def load(
+        cls, source: str | os.PathLike, precision: str | None = None, trust_remote_code: bool = False
+    ) -> "EssayScorer":
         """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
         model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
         return cls(model, load_tokenizer(str(source)), precision)

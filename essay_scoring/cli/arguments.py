@@ -17,6 +17,7 @@ STAGES = ("do_train", "do_eval", "do_predict")
 EXCLUSIVE = [
     ("train_file", "fold"),
     ("summarize", "compare"),
+    ("bf16", "fp16"),
     *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
@@ -77,7 +78,7 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
         _refuse_idle_options(given, measures=bool(output.measured_parts))
     changes = {name: saved[name] for name in ARCHITECTURE if saved}
     changes |= {name: value for name, value in given.items() if name in RECIPE_FIELDS | SHAPING | STEERING}
-    changes |= {"precision": "bf16"} if script.bf16 else {}
+    changes |= {"precision": "bf16" if script.bf16 else "fp16"} if script.bf16 or script.fp16 else {}
     make = RECIPES[script.recipe] if output.do_train else Recipe.frozen
     recipes = [make(**changes | {"seed": seed}) for seed in dict.fromkeys(given.get("seed", [Recipe.seed]))]
     return Arguments(script, recipes, data, output, UploadSettings(**_fields(given, UploadSettings)))
@@ -93,8 +94,8 @@ def _check_combinations(given: dict[str, Any]) -> None:
     check_range(given, "num_threads", zero=False)
     for first, second in (pair for pair in EXCLUSIVE if all(map(given.get, pair))):
         raise InputError(f"--{first} and --{second} exclude each other.")
-    if given.get("bf16") and given.get("precision", "bf16") != "bf16":
-        raise InputError(f"--bf16 contradicts --precision {given['precision']}.")
+    for name in (x for x in ("bf16", "fp16") if given.get(x) and given.get("precision", x) != x):
+        raise InputError(f"--{name} contradicts --precision {given['precision']}.")
     if "predict_file" in given and given.get("fold") == "all":
         raise InputError("--predict_file needs one model for each prompt. Give one --fold.")
     if given.get("seed", [])[1:] and (name := next(filter(given.get, ("predict_file", "hub_model_id")), "")):

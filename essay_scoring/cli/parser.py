@@ -35,6 +35,7 @@ RETYPED = {"seed": list[int], **dict.fromkeys(("data_file", "train_file", "valid
 class ScriptArguments:
     recipe: str = setting("finetune", "A named set of defaults. An explicit option always wins.", choices=list(RECIPES))
     bf16: bool = setting(False, "The same as `precision=bf16`.")
+    fp16: bool = setting(False, "The same as `precision=fp16`, for a GPU that has no bf16.")
     summarize: list[str] | None = setting(None, "Print the table of the finished runs under these folders, and stop.")
     compare: list[str] | None = setting(None, "Compare the runs under each folder with those of the first, and stop.")
     table_format: str = setting("markdown", "How tables are printed.", choices=["markdown", "csv", "latex"])

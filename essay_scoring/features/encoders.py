@@ -13,17 +13,19 @@ from transformers.initialization import no_init_weights
 from essay_scoring.errors import InputError, some
 from essay_scoring.features.runtime import quietly
 from essay_scoring.features.saved import ARCHITECTURE, loading, saved_settings
+from essay_scoring.features.trial import trying
 from essay_scoring.files import writing
 from essay_scoring.model.configuration_aes import EssayScoringConfig
+from essay_scoring.model.encoder import auto_class
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.pooling import parse_pooling
+
+LONGEST_WINDOW = 8190
 
 
 def load_tokenizer(source: str) -> Any:
     with loading(source), quietly():
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        if tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
-            raise ValueError("its tokenizer has no [CLS] and [SEP] tokens. Use a BERT-like encoder.")
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("its tokenizer files are missing.")
     return tokenizer
@@ -60,7 +62,13 @@ def load_scorer(source: str, trust_remote_code: bool = False) -> BertForEssaySco
 
 def first_position(encoder: Any) -> int:
     """RoBERTa numbers its positions from padding_idx + 1, and others from 0."""
-    return getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
+    return (getattr(getattr(encoder, "embeddings", None), "padding_idx", None) or -1) + 1
+
+
+def _window_size(encoder: Any, whole_essay: bool) -> int:
+    """All that the encoder has positions for. One with no limit was trained on about as many as BERT."""
+    positions = max(getattr(encoder.config, "max_position_embeddings", 0), 0) or 512
+    return min(positions - first_position(encoder) - 2, LONGEST_WINDOW if whole_essay else 510)
 
 
 class Encoder:
@@ -89,7 +97,14 @@ class Encoder:
 
     @cached_property
     def loaded(self) -> Any:
-        return load_scorer(self.source) if self.saved else _load_whole(AutoModel, self.source)
+        if self.saved:
+            return load_scorer(self.source)
+        config = AutoConfig.for_model(**self.settings)
+        if config.is_encoder_decoder and auto_class(config) is AutoModel:
+            raise InputError(
+                f"{self.source} cannot be used: transformers cannot build its encoder without its decoder."
+            )
+        return _load_whole(auto_class(config), self.source)
 
     def scorer(self, frozen: bool = False, **settings: Any) -> BertForEssayScoring:
         """A scorer to train. Frozen ones share the encoder, and a saved scorer of the same shape lends its head."""
@@ -100,9 +115,9 @@ class Encoder:
         stock = self.loaded.encoder if self.saved else self.loaded
         if self.saved and depth > (kept := max(self.loaded.pooling.layers)):
             raise InputError(f"The pooling {settings['pooling']} reads layer {depth}, and {self.source} keeps {kept}.")
-        window_size = min(510, stock.config.max_position_embeddings - first_position(stock) - 2)
+        window_size = _window_size(stock, settings.get("whole_essay", True))
         config = EssayScoringConfig(encoder_config=copy.deepcopy(self.settings), window_size=window_size, **settings)
-        with no_init_weights():  # drawing the encoder's weights, only to replace them, would take seconds
+        with no_init_weights(), trying(self.source):  # drawing weights, only to replace them, would take seconds
             model = BertForEssayScoring(config)
 
         weights = stock.state_dict()

@@ -21,20 +21,24 @@ def token_budget(device: torch.device, training: bool) -> int:
 
 
 def micro_batches(
-    essays: Sequence[EncodedEssay], device: torch.device, packed: bool = False, training: bool = False
+    essays: Sequence[EncodedEssay],
+    device: torch.device,
+    packed: bool = False,
+    training: bool = False,
+    most_essays: int | None = None,
 ) -> Iterator[list[int]]:
-    """Indices of essays of like size, in groups that fit one pass through the encoder. Padding is free if packed."""
+    """Indices of essays of like size, in groups whose padded windows fit one pass. Padding is free if packed."""
     max_tokens = token_budget(device, training)
     max_padding = CPU_PADDING_BUDGET if device.type == "cpu" and not packed else max_tokens
     group: list[int] = []
-    longest = padding = 0
-    for index in sorted(range(len(essays)), key=lambda i: -essays[i].tokens):
-        padding += longest - essays[index].tokens
-        if group and ((len(group) + 1) * longest > max_tokens or padding > max_padding):
+    windows = longest = tokens = 0
+    for index in sorted(range(len(essays)), key=lambda i: (-len(essays[i].windows), -essays[i].tokens)):
+        essay, own = essays[index], max(map(len, essays[index].windows))
+        padded = (windows + len(essay.windows)) * max(longest, own)
+        if group and (padded > max_tokens or padded - tokens - essay.tokens > max_padding or len(group) == most_essays):
             yield group
-            group = []
-        if not group:
-            longest, padding = essays[index].tokens, 0
+            group, windows, longest, tokens = [], 0, 0, 0
         group.append(index)
+        windows, longest, tokens = windows + len(essay.windows), max(longest, own), tokens + essay.tokens
     if group:
         yield group

@@ -7,7 +7,7 @@ from transformers import PreTrainedConfig
 
 from .scale import ScoreScale
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
 
 
@@ -36,6 +36,7 @@ class EssayScoringConfig(PreTrainedConfig):
         trained_on: dict[str, Any] | None = None,
         format_version: int = FORMAT_VERSION,
         traits: list[dict[str, Any]] | None = None,
+        precision: str = "fp32",
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -60,6 +61,7 @@ class EssayScoringConfig(PreTrainedConfig):
         self.flag_limits = flag_limits
         self.trained_on = trained_on
         self.traits = traits
+        self.precision = precision
         self.format_version = format_version
         super().__init__(**kwargs)
 

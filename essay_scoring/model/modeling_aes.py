@@ -13,9 +13,10 @@ from torch.utils.checkpoint import checkpoint
 from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from .arithmetic import PRECISIONS, fastest_multiply, reused_casts
+from .arithmetic import HALVES, PRECISIONS, fastest_multiply, reused_casts
 from .batching import micro_batches, token_budget
 from .configuration_aes import EssayScoringConfig
+from .encoder import build_encoder
 from .heads import HEADS, CountFeatures, Standardizer
 from .pipeline_aes import EssayScoringPipeline
 from .pooler_source import HOME, own_poolers_file
@@ -42,20 +43,6 @@ class EssayScoringOutput(ModelOutput):
     trait_logits: Tensor | None = None
 
 
-def _build_encoder(config: Any, depth: int) -> Any:
-    """Build only the first `depth` layers and no pooler: parameters without gradients stop distributed training."""
-    shortened = depth < config.num_hidden_layers
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:depth]
-    config.num_hidden_layers = depth
-    encoder_class: Any = MODEL_MAPPING[type(config)]
-    has_pooler = "add_pooling_layer" in inspect.signature(encoder_class).parameters
-    encoder = AutoModel.from_config(config, **({"add_pooling_layer": False} if has_pooler else {}))
-    if shortened and hasattr(encoder, "final_norm"):
-        encoder.final_norm = nn.Identity()  # ModernBERT normalises its last layer alone
-    return encoder
-
-
 class BertForEssayScoring(PreTrainedModel):
     """An essay scorer. `score` is the way from text to a score; `forward` is for training."""
 
@@ -71,7 +58,7 @@ class BertForEssayScoring(PreTrainedModel):
         encoder_config = AutoConfig.for_model(**config.encoder_config)
         hidden_size = encoder_config.hidden_size
         self.pooling = EssayPooling(config.pooling, encoder_config.num_hidden_layers, hidden_size)
-        self.encoder = _build_encoder(encoder_config, max(self.pooling.layers))
+        self.encoder = build_encoder(encoder_config, max(self.pooling.layers))
         self.standardizer = Standardizer(self.pooling.layer_pooler.width)
         self.count_features = CountFeatures() if config.use_counts else None
         width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
@@ -88,6 +75,10 @@ class BertForEssayScoring(PreTrainedModel):
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
 
+    @property
+    def pad_token_id(self) -> int:
+        return getattr(self.encoder.config, "pad_token_id", None) or 0
+
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """Also write the pipeline's entry and any poolers of the user's own, so that the folder stands alone."""
         self.config.custom_pipelines = PIPELINES
@@ -103,7 +94,14 @@ class BertForEssayScoring(PreTrainedModel):
             options = {"add_special_tokens": False, "split_special_tokens": True, "truncation": False, "verbose": False}
             return tokenizer(texts, **options)["input_ids"]
 
-        return Reader(self.config, tokenize, [tokenizer.cls_token_id], [tokenizer.sep_token_id])
+        opening, closing = [tokenizer.cls_token_id], [tokenizer.sep_token_id]
+        if None in opening + closing:  # T5 and decoders have their own frame, or none
+            (plain,), framed = tokenize(["a"]), tokenizer("a")["input_ids"]
+            opening, closing = framed[: framed.index(plain[0])], framed[framed.index(plain[0]) + len(plain) :]
+        special = zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
+        return Reader(
+            self.config, tokenize, opening, closing, {x: i for x, i in special if i != tokenizer.unk_token_id}
+        )
 
     def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
         """Clean, tokenise and window the texts as this model's config says."""
@@ -113,7 +111,7 @@ class BertForEssayScoring(PreTrainedModel):
         """Pad the essays into the inputs of `forward`."""
         longest = max(len(window) for essay in essays for window in essay.windows)
         shape = (len(essays), max(len(essay.windows) for essay in essays), longest)
-        input_ids = torch.full(shape, self.encoder.config.pad_token_id or 0)
+        input_ids = torch.full(shape, self.pad_token_id)
         attention_mask = torch.zeros_like(input_ids)
         for row, essay in enumerate(essays):
             for column, window in enumerate(essay.windows):
@@ -129,7 +127,7 @@ class BertForEssayScoring(PreTrainedModel):
             raise ValueError(f"The precision {precision!r} is unknown. Choose from {', '.join(PRECISIONS)}.")
 
         def read(ids: Tensor, ids_mask: Tensor) -> tuple[Tensor, ...]:
-            casts = torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16")
+            casts = torch.autocast(self.device.type, HALVES.get(precision), enabled=precision in HALVES)
             with casts, fastest_multiply(self.device, precision):
                 output = self.encoder(input_ids=ids, attention_mask=ids_mask.long(), output_hidden_states=True)
             return output.hidden_states[1:]  # the embeddings are not a layer
@@ -137,8 +135,9 @@ class BertForEssayScoring(PreTrainedModel):
         real = mask[..., 0]
         per_pass = max(1, token_budget(self.device, self.training) // input_ids.shape[-1])
         passes = list(zip(input_ids[real].split(per_pass), mask[real].split(per_pass), strict=True))
-        # A very long essay trains in bounded memory if each pass is recomputed for its gradient.
-        recompute = len(passes) > 1 and torch.is_grad_enabled()
+        # A very long essay trains in bounded memory if each pass is recomputed for its gradient. On MPS, torch would
+        # not draw the same dropout again.
+        recompute = len(passes) > 1 and torch.is_grad_enabled() and self.device.type != "mps"
         outputs = [checkpoint(read, *inputs, use_reentrant=False) if recompute else read(*inputs) for inputs in passes]
         layers = list(zip(*outputs, strict=True))
         del outputs  # with the pop below, a long essay's states are never held twice
@@ -239,13 +238,13 @@ class BertForEssayScoring(PreTrainedModel):
             scores.append(score | {"flags": wording.flags(essay, config.flag_limits)})
         return scores
 
-    def score(self, texts: Sequence[str], tokenizer: Any, precision: str = "fp32") -> list[dict[str, Any]]:
+    def score(self, texts: Sequence[str], tokenizer: Any, precision: str | None = None) -> list[dict[str, Any]]:
         """Return `config.score_fields` for each text. An empty essay gets the flag "empty", and None for the rest."""
         texts = texts if isinstance(texts, str) else list(texts)
         check_texts(texts)
         if self.dtype != torch.float32:
             raise ValueError(f"The weights are {self.dtype}. Load them as float32, and pass precision='bf16' instead.")
-        scores = []
+        scores, precision = [], precision or self.config.precision
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
             scores += self.scores_from(essays, self.pooled([essay for essay in essays if essay.windows], precision))

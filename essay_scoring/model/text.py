@@ -89,11 +89,20 @@ class Reader:
     tokenize: Callable[[list[str]], list[list[int]]]
     opening: list[int]  # the special tokens before each window
     closing: list[int]
+    special_tokens: dict[str, int]
+
+    def _tokens(self, texts: list[str]) -> list[list[int]]:
+        """XLM-R's vocabulary gives its own </s> for those four characters, so there they are typed apart."""
+        tokens, special = self.tokenize(texts) if texts else [], set(self.special_tokens.values())
+        for position in (i for i, ids in enumerate(tokens) if not special.isdisjoint(ids)):
+            typed = "|".join(map(re.escape, self.special_tokens))
+            (tokens[position],) = self.tokenize([re.sub(typed, lambda found: " ".join(found[0]), texts[position])])
+        return tokens
 
     def encode(self, texts: Sequence[str]) -> list[EncodedEssay]:
         check_texts(texts)
         config, written = self.config, list(map(normalize, texts))
-        tokens = self.tokenize(list(map(clean, written)) if config.clean_text else written) if texts else []
+        tokens = self._tokens(list(map(clean, written)) if config.clean_text else written)
         essays = []
         for text, ids in zip(written, tokens, strict=True):
             kept = ids if config.whole_essay else ids[: config.window_size]

@@ -131,7 +131,9 @@ def _traits_table(config: EssayScoringConfig, result: RunResult) -> str:
 def model_card(config: EssayScoringConfig, result: RunResult) -> str:
     data, split = result.data, result.split
     data_name = DATA_NAMES.get(data["kind"], " ".join(data["name"].split()))
-    chosen = {name: result.details[name] for name in ("best_epoch", "ridge_penalty") if name in result.details}
+    chosen: dict[str, Any] = {
+        name: result.details[name] for name in ("best_epoch", "ridge_penalty") if name in result.details
+    }
     settings: dict[str, Any] = {**result.settings, "data_sha256": ", ".join(data["sha256"].values()), **chosen}
     reading = f"It reads a long essay whole, in windows of at most {config.window_size} tokens."
     if not config.whole_essay:

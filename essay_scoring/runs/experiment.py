@@ -3,8 +3,10 @@
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from essay_scoring.data.corpus import Corpus, check_scores
 from essay_scoring.data.settings import DataSettings
@@ -17,7 +19,7 @@ from essay_scoring.progress import progress_of
 from essay_scoring.runs.card import save_with_card
 from essay_scoring.runs.folder import REPLACED, RunFolder
 from essay_scoring.runs.hub import push_model, repository_name
-from essay_scoring.runs.identity import experiment_name, experiment_settings
+from essay_scoring.runs.identity import experiment_name, experiment_settings, format_1_settings
 from essay_scoring.runs.measuring import measure
 from essay_scoring.runs.onnx_export import check_onnx_installed, export_onnx
 from essay_scoring.runs.pile import Pile
@@ -25,6 +27,7 @@ from essay_scoring.runs.report import write_report
 from essay_scoring.runs.results import RunResult
 from essay_scoring.runs.scoring import score_pile
 from essay_scoring.runs.settings import ONNX, PREDICTIONS, REPORT, RUNS, RunSettings, UploadSettings
+from essay_scoring.runs.tracking import log_figures, tracked
 from essay_scoring.training.learner import Learner, Trained
 from essay_scoring.training.recipe import Recipe
 
@@ -74,17 +77,26 @@ class Experiment:
         return replace(split, scale=scale, marking_scale=scale)
 
     def _folder(self, split: Split) -> RunFolder:
-        path = self.path
+        """A run that the same command finished under the first release stays finished."""
+        earlier = self._folder_for(split, format_1_settings(self.settings, self.learner.recipe))
+        if not self.output.overwrite_output_dir and earlier.holds_this_run() and self._finished(earlier, split):
+            return earlier
+        return self._folder_for(split, self.settings)
+
+    def _folder_for(self, split: Split, settings: dict[str, Any]) -> RunFolder:
+        path = Path(self.output.output_dir or RUNS / experiment_name(settings, self.corpus))
         if not self.output.output_dir or self.data.several_prompts or self.data.fold == "all":
             name = slug(split.prompt) + "-alone" * ("pooled" in split.place)
             path = path / f"prompt-{name}" / f"fold-{split.fold}"
         if path.resolve() == Path(self.learner.recipe.encoder).resolve():
             raise InputError(f"{path} holds the model that this run reads. Choose another `output_dir`.")
-        return RunFolder(path, split.place | self.settings, self.output.overwrite_output_dir)
+        return RunFolder(path, split.place | settings, self.output.overwrite_output_dir)
+
+    def _finished(self, folder: RunFolder, split: Split) -> RunResult | None:
+        return folder.finished([name for name in self.output.measured_parts if name in split.parts], self.keeps_weights)
 
     def _look(self, run: Run) -> None:
-        parts = [name for name in self.output.measured_parts if name in run.split.parts]
-        run.result = on_main_process(lambda: run.folder.finished(parts, self.keeps_weights))
+        run.result = on_main_process(lambda: self._finished(run.folder, run.split))
 
     def __iter__(self) -> Iterator[Run]:
         """Each run in turn, to be finished by the caller unless it has a result. Its report is then written."""
@@ -110,9 +122,16 @@ class Experiment:
         for run in self.runs:
             (run.folder.path / REPLACED).unlink(missing_ok=True)
 
+    @contextmanager
+    def working_on(self, run: Run) -> Iterator[None]:
+        """Hold the run's folder, and give it a run of its own in any tracker."""
+        args, self.started = self.learner.args, time.monotonic()
+        place = f"-prompt-{slug(run.split.prompt)}-fold-{run.split.fold}" * (len(self.runs) > 1 or not args.run_name)
+        with run.folder.claimed(), tracked(args, (args.run_name or self.name) + place, run.folder.path):
+            yield
+
     def train(self, run: Run) -> Trained:
         """Or, without `do_train`, take the saved scorer as it is."""
-        self.started = time.monotonic()
         for warning in run.split.warnings():
             logger.warning(warning)
         if not self.output.do_train:
@@ -122,6 +141,8 @@ class Experiment:
     def evaluate(self, run: Run, trained: Trained) -> RunResult:
         result = measure(trained, self.corpus, run.split, self.settings, self.output.measured_parts)
         result.details |= {"arguments": self.output.asked, "seconds": round(time.monotonic() - self.started, 1)}
+        if not self.learner.recipe.trains_encoder:
+            log_figures(self.learner.args, trained, result)
         return result
 
     def save(self, run: Run, trained: Trained, result: RunResult) -> None:

@@ -46,6 +46,9 @@ class RunFolder:
         theirs, ours = read_json(self.path / IDENTITY)["settings"], self.identity
         return [name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
 
+    def holds_this_run(self) -> bool:
+        return (self.path / IDENTITY).is_file() and not self._differences()
+
     def check(self) -> None:
         """Refuse a folder that holds anything but this run."""
         if self.path.exists() and not self.path.is_dir():

@@ -9,7 +9,9 @@ from essay_scoring.data.splits import folds_checksum
 from essay_scoring.features.pooler_code import edited_poolers
 from essay_scoring.features.saved import model_identity
 from essay_scoring.files import digest, slug
+from essay_scoring.model.configuration_aes import FORMAT_VERSION
 from essay_scoring.training.learner import MODEL_SETTINGS, Learner
+from essay_scoring.training.recipe import Recipe
 from essay_scoring.training.trainer_settings import SHAPING
 
 # A setting that is off is left out, so that adding one renames no run.
@@ -26,6 +28,7 @@ def experiment_settings(learner: Learner, data: DataSettings, trains: bool = Tru
     if trains:
         settings |= {
             "recipe": recipe.name,
+            "model_format": FORMAT_VERSION,
             **{name: getattr(recipe, name) for name in (*MODEL_SETTINGS, "calibrate", "early_stopping_patience")},
             **{name: getattr(recipe, name) or None for name in OPTIONAL},
             "pooler_code": edited_poolers(recipe.pooling) or None,
@@ -42,6 +45,16 @@ def experiment_settings(learner: Learner, data: DataSettings, trains: bool = Tru
         "folds_sha256": folds_checksum(corpus, data),
     }
     return json.loads(json.dumps({name: value for name, value in settings.items() if value is not None}))
+
+
+def format_1_settings(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
+    """The identity that the same command had in the first release, whose defaults differed."""
+    earlier = {name: value for name, value in settings.items() if name != "model_format"}
+    if "recipe" in settings and recipe.early_stopping_patience is None:
+        earlier["early_stopping_patience"] = 3
+    if "metric_for_best_model" in settings and "metric_for_best_model" not in recipe.trainer:
+        earlier |= {"metric_for_best_model": "qwk", "greater_is_better": recipe.trainer.get("greater_is_better", True)}
+    return earlier
 
 
 def experiment_name(settings: dict[str, Any], corpus: Corpus) -> str:

@@ -79,7 +79,7 @@ def export_onnx(source: str, folder: Path) -> None:
 @torch.no_grad()
 def _write_graph(model: BertForEssayScoring, tokenizer: Any, path: Path) -> None:
     # The example has padding, or the trace would leave the mask out.
-    ids = torch.full((2, 12), tokenizer.cls_token_id)
+    ids = torch.full((2, 12), model.encode(["An essay."], tokenizer)[0].windows[0][0])
     mask = (torch.arange(12) < torch.tensor([[12], [7]])).long()
     counts = torch.tensor(text_handling.surface_counts("An essay."))
     axes = {name: {0: "windows", 1: "tokens"} for name in INPUTS[:2]}
@@ -108,7 +108,8 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
         "traits": config.traits or [],
         "opening": reader.opening,
         "closing": reader.closing,
-        "pad_token_id": model.encoder.config.pad_token_id or 0,
+        "special_tokens": reader.special_tokens,
+        "pad_token_id": model.pad_token_id,
     }
     write_json(folder / exported.SETTINGS, settings)
     tokenizer.backend_tokenizer.save(str(folder / exported.TOKENIZER))

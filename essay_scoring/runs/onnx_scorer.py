@@ -41,7 +41,7 @@ class OnnxScorer:
         self.tokenizer.encode_special_tokens = True  # an essay that spells out "[SEP]" is text like any other
         with np.load(Path(folder, WORDING)) as arrays:
             self.wording = Wording(**arrays)
-        self.reader = Reader(config, self._tokenize, config.opening, config.closing)
+        self.reader = Reader(config, self._tokenize, config.opening, config.closing, config.special_tokens)
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [tokens.ids for tokens in self.tokenizer.encode_batch(texts, add_special_tokens=False)]

@@ -74,4 +74,4 @@ def _score_rows(pile: Pile, rows: list[int], source: str, precision: str | None)
         if cut := [row for row, essay in zip(rows, essays, strict=True) if essay.truncated]:
             notice = f"{len(cut)} essays were cut to {model.config.window_size} tokens"
             logger.warning(f"{pile.table.name}: {notice}, on {pile.table.listing(cut)}.")
-    return score_texts(model, tokenizer, texts, resolve_precision(precision or "fp32", device))
+    return score_texts(model, tokenizer, texts, resolve_precision(precision or model.config.precision, device))

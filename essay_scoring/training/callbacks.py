@@ -14,6 +14,8 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 600
 TRAINING_TO_SCORING_COST = 3.5
+GPU_PATIENCE = 3
+WORTHWHILE_GAIN = 0.01  # as a share of the best value so far
 
 
 def best_position(curve: list[dict[str, float]], args: Any) -> int:
@@ -49,15 +51,26 @@ class Checkpoints(TrainerCallback):
 
 
 class EarlyStopping(TrainerCallback):
-    """Unlike the stock callback, this one counts the starting point among the candidates."""
+    """Unlike the stock callback, this one counts the starting point among the candidates.
 
-    def __init__(self, patience: int, start: dict[str, float] | None) -> None:
+    With no patience given, a GPU gets some. A CPU stops at the first validation that was not worth its time.
+    """
+
+    def __init__(self, patience: int | None, start: dict[str, float] | None) -> None:
         self.patience, self.start = patience, start
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         curve = learning_curve(state, self.start)
-        if self.patience and len(curve) - 1 - best_position(curve, args) >= self.patience:
-            logger.info(f"Stopping early: no gain in {self.patience} validations.")
+        patience = GPU_PATIENCE if self.patience is None else self.patience
+        if self.patience is None and args.device.type == "cpu" and curve[1:]:
+            before, now = (
+                x[f"eval_{args.metric_for_best_model}"] for x in (curve[best_position(curve[:-1], args)], curve[-1])
+            )
+            if (now - before if args.greater_is_better else before - now) < WORTHWHILE_GAIN * abs(before):
+                logger.info("Stopping early: more is not worth a CPU's time. To go on, give `early_stopping_patience`.")
+                control.should_training_stop = True
+        elif patience and len(curve) - 1 - best_position(curve, args) >= patience:
+            logger.info(f"Stopping early: no gain in {patience} validations.")
             control.should_training_stop = True
 
 
@@ -68,8 +81,6 @@ class TimeLeft(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         validations = state.num_train_epochs if args.eval_strategy == "epoch" else state.max_steps / state.eval_steps
         total = state.max_steps + validations * self.validation_steps
-        if args.device.type == "cpu":
-            logger.info("On a CPU, `recipe=frozen` is far quicker.")
         self.progress = progress_of("Training", total, total * state.global_step / state.max_steps)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

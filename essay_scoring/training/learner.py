@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -18,10 +19,12 @@ from essay_scoring.evaluation.figures import figures
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import quietly, resolve_precision
+from essay_scoring.features.trial import try_encoder
 from essay_scoring.files import digest
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.calibration import calibrate, calibrated, fit_interval
 from essay_scoring.training.examples import Examples, Fit, examples_of
+from essay_scoring.training.forecast import forecast
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.training.screening import fit_screen
@@ -97,7 +100,8 @@ class Learner:
         """The recipe's encoder is a saved scorer. Give it as it is, to be measured on this split."""
         self._record(split)
         model = self.encoder.loaded.to(self.args.device)
-        return Trained(self._extractor(model, self.scoring_precision, cached=False), self.encoder.tokenizer)
+        precision = self.precision if self.recipe.precision else model.config.precision
+        return Trained(self._extractor(model, precision, cached=False), self.encoder.tokenizer)
 
     def start(self, split: Split) -> BertForEssayScoring:
         """The untrained model."""
@@ -113,7 +117,9 @@ class Learner:
         )
         if not recipe.trains_encoder:
             refuse_learnt_poolers(model)
-        return model.to(self.args.device)  # type: ignore[arg-type]
+        model.config.precision = self.scoring_precision
+        try_encoder(model.to(self.args.device), self.encoder.tokenizer, recipe.encoder, self.precision)  # type: ignore[arg-type]
+        return model
 
     def train(self, split: Split, checkpoints: Path | None = None) -> Trained:
         """With `checkpoints`, a training that was cut short goes on from there."""
@@ -149,6 +155,10 @@ class Learner:
         recipe, start_outputs = self.recipe, None
         if model.count_features:
             model.count_features.standardizer.fit(model.counts(train.essays))
+        if recipe.trains_encoder:
+            args, steps = self.args, math.ceil(len(train) / recipe.batch_size(self.args.world_size))
+            epochs = args.max_steps / steps if args.max_steps > 0 else args.num_train_epochs
+            expected = forecast(model, train, validation, self.precision, epochs, args.world_size)
         if recipe.fits_head_first:
             frozen = self._extractor(model, self.precision, cached=True)
             ridge = fit_head(frozen, train, validation, recipe.tune_counts)
@@ -176,5 +186,8 @@ class Learner:
                 patience=recipe.early_stopping_patience,
                 start_outputs=start_outputs,
                 ranking_loss=recipe.ranking_loss,
+                most_essays=recipe.trainer.get("per_device_train_batch_size"),
             )
-            return trainer.train_and_keep_best()
+            fit = trainer.train_and_keep_best()
+        fit.history["forecast_seconds"] = expected
+        return fit

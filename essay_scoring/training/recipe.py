@@ -10,7 +10,7 @@ from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFU
 
 BATCH_SIZE = 32  # over all processes
 HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of model.heads, which is slow to import
-PRECISION_NAMES = ("auto", "fp32", "bf16")
+PRECISION_NAMES = ("auto", "fp32", "bf16", "fp16", "int8")
 
 # SGD's rate would collapse a model under Adam, so each optimiser has its own.
 OPTIMIZERS: dict[str, dict[str, Any]] = {
@@ -40,12 +40,16 @@ class Recipe:
     whole_essay: bool = setting(True, "Read long essays in windows, not the first 510 tokens. Default: the recipe's.")
     use_counts: bool = setting(False, "Give the head surface counts too. Default: the recipe's.")
     calibrate: bool = setting(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
-    early_stopping_patience: int = setting(0, "Validations with no gain before training stops; 0 never stops it.")
+    early_stopping_patience: int | None = setting(
+        0, "Validations with no gain before training stops; 0 never stops it. Default: the recipe's, by the device."
+    )
     fit_on_validation: bool = setting(False, "Fit a frozen ridge head on the validation essays too.")
     tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
     ranking_loss: bool = setting(False, "Train with R2BERT's loss, which moves from ranking to regression.")
     lora_rank: int | None = setting(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
-    precision: str | None = setting(None, "The encoder's: auto, fp32 or bf16. Default: auto to train, fp32 to score.")
+    precision: str | None = setting(
+        None, "The encoder's: auto, fp32, bf16, fp16 or int8. Default: auto to train, fp32 to score."
+    )
     seed: int = setting(42, "For the weights, dropout and batches. Default: 42.")
     data_seed: int | None = setting(None, "For the folds and the batches. `seed` never changes the folds.")
 
@@ -58,7 +62,7 @@ class Recipe:
     def finetune(cls, **changes: Any) -> "Recipe":
         """Fit the head on the frozen encoder, then train both."""
         trainer = {**SCHEDULE, "optim": "adamw", "num_train_epochs": 10}
-        return cls("finetune", trainer=trainer, early_stopping_patience=3).but(**changes)
+        return cls("finetune", trainer=trainer, early_stopping_patience=None).but(**changes)
 
     @classmethod
     def paper(cls, **changes: Any) -> "Recipe":
@@ -84,6 +88,8 @@ class Recipe:
         for name in ("fit_on_validation", "tune_counts"):
             if values[name] and (self.trains_encoder or self.head != "ridge"):
                 raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
+        if self.precision == "int8" and self.trains_encoder:
+            raise InputError("`precision=int8` has no gradient. Use it with `recipe=frozen`, or to score.")
         if self.tune_counts and not self.use_counts:
             raise InputError("`tune_counts` needs `use_counts`.")
 
@@ -105,8 +111,9 @@ class Recipe:
         given = dict(self.trainer)
         if not self.trains_encoder:
             return given
+        # From a fitted start, epochs differ by less than rounding moves QWK, so a smooth measure chooses among them.
         optimizer = OPTIMIZER_SPELLINGS.get(name := given.get("optim", "adamw"), name)
-        metric = given.get("metric_for_best_model", "qwk").removeprefix("eval_")
+        metric = given.get("metric_for_best_model", "rmse" if self.fits_head_first else "qwk").removeprefix("eval_")
         defaults = {
             **OPTIMIZERS[optimizer],
             **({"learning_rate": LORA_LEARNING_RATE} if self.lora_rank and optimizer != "sgd" else {}),

@@ -14,6 +14,7 @@ import torch
 from accelerate.utils import gather_object
 from safetensors.torch import load_file
 from transformers import PrinterCallback, Trainer, TrainerState, TrainingArguments
+from transformers.integrations import get_reporting_integration_callbacks
 
 from essay_scoring.errors import InputError, TrainingError
 from essay_scoring.features.extractor import Extractor
@@ -60,9 +61,13 @@ def training_arguments(recipe: Recipe) -> TrainingArguments:
     settings |= {"load_best_model_at_end": False, "gradient_accumulation_steps": 1}
     if settings.get("optim") != "sgd":
         settings["optim"] = "adamw_torch_fused"
+    # On a GPU this scales the loss, without which fp16's gradients would underflow.
+    settings["fp16"] = recipe.precision == "fp16" and recipe.trains_encoder and not settings["use_cpu"]
     try:
         args = TrainingArguments(seed=recipe.seed, data_seed=recipe.data_seed, **settings)
-    except (ValueError, ImportError) as error:
+        for tracker in get_reporting_integration_callbacks(args.report_to):
+            tracker()  # it fails here if its package is missing
+    except (ValueError, ImportError, RuntimeError) as error:
         raise InputError(str(error)) from error
     if args.n_gpu > 1:
         logger.warning("Using one GPU. For several, start the script with accelerate launch.")
@@ -87,11 +92,12 @@ class EssayTrainer(Trainer):
         batch_size: int,
         precision: str,
         plain_adam: bool = False,
-        patience: int = 0,
+        patience: int | None = 0,
         start_outputs: Sequence[float] | None = None,
         ranking_loss: bool = False,
+        most_essays: int | None = None,
     ) -> None:
-        self.ranking_loss = ranking_loss
+        self.ranking_loss, self.most_essays = ranking_loss, most_essays
         self.scorer, self.validation, self.validate, self.precision = model, validation, validate, precision
         seed = args.seed if args.data_seed is None else args.data_seed
         self.batches = RandomBatches(train, batch_size, seed, args.dataloader_drop_last)
@@ -108,6 +114,9 @@ class EssayTrainer(Trainer):
             optimizer_cls_and_kwargs=(torch.optim.Adam, adam) if plain_adam else None,
             callbacks=[Checkpoints(), EarlyStopping(patience, self.start), TimeLeft(len(validation) / batch_size)],
         )
+        checkpointing = args.activation_checkpointing or args.gradient_checkpointing
+        if checkpointing and not model.encoder.supports_gradient_checkpointing:
+            raise InputError(f"{model.encoder.config.model_type} encoders have no `activation_checkpointing`.")
         if args.logging_strategy != "steps":
             self.remove_callback(PrinterCallback)
 
@@ -130,7 +139,10 @@ class EssayTrainer(Trainer):
         share = share or batch[-1:]  # a process with no essay must still join that average
         packs = can_pack(self.scorer.encoder)
         essays = [train.essays[i] for i in share]
-        groups = [[share[i] for i in group] for group in micro_batches(essays, self.args.device, packs, training=True)]
+        groups = [
+            [share[i] for i in group]
+            for group in micro_batches(essays, self.args.device, packs, True, self.most_essays)
+        ]
         total = torch.zeros((), device=self.args.device)
         with packed(self.scorer.encoder) if packs else nullcontext():
             ranking = self._ranking(groups, counted=weight > 0) if self.ranking_loss else None
@@ -162,12 +174,10 @@ class EssayTrainer(Trainer):
     @torch.no_grad()
     def _ranking(self, groups: list[list[int]], counted: bool) -> tuple[float, dict[int, float]]:
         """The whole batch's loss, and its slope along each essay's output, from a first pass with no gradient."""
-        device = self.args.device
-        # The random state is put back, so the second pass draws the same dropout.
-        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
-            own = [
-                pair for group in groups for pair in zip(group, self._outputs(self.scorer, group).tolist(), strict=True)
-            ]
+        # Both passes start from one seed, so they draw the same dropout on any device.
+        torch.manual_seed(seed := int(torch.randint(2**62, ())))
+        own = [pair for x in groups for pair in zip(x, self._outputs(self.scorer, x).tolist(), strict=True)]
+        torch.manual_seed(seed)
         outputs = dict(gather_object(own if counted else []))
         epoch = self.state.global_step // len(self.batches) + 1
         weight = regression_weight(epoch, math.ceil(self.state.max_steps / len(self.batches)))

@@ -21,7 +21,7 @@ STEERING = {
 }
 
 _REFUSALS = {
-    "`precision` sets the encoder's precision, and the head stays fp32": "fp16 bf16_full_eval fp16_full_eval",
+    "`precision` sets the encoder's precision, and the head stays fp32": "bf16_full_eval fp16_full_eval",
     "the loss is the mean squared error of one score for each essay": (
         "label_smoothing_factor average_tokens_across_devices label_names"
     ),

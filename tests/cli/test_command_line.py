@@ -45,6 +45,7 @@ def test_every_trainer_option_parses_as_in_transformers_or_is_refused_with_a_rea
         "seed",
         "data_seed",
         "bf16",
+        "fp16",
     }
     for action in (x for x in stock._actions[1:] if x.dest not in elsewhere):
         words = [action.option_strings[0], *[str(next(iter(action.choices or "1")))] * (action.nargs != 0)]
@@ -91,14 +92,14 @@ def test_only_the_command_line_spells_an_option():
     [
         ("--help", 0, "--learning_rate"),
         ("--poling", 2, "unrecognized"),
-        ("--fp16", 2, "refused"),
+        ("--torch_compile", 2, "refused"),
         ("--fold=x", 2, "'x'"),
     ],
 )
 def test_help_and_bad_flags_are_answered_without_torch(flag, status, text):
     process = subprocess.run([sys.executable, "-X", "importtime", SCRIPT[1], flag], capture_output=True, text=True)
     assert process.returncode == status and text in process.stdout + process.stderr
-    assert "essay_scoring.cli" in process.stderr and "torch" not in process.stderr
+    assert "essay_scoring.cli" in process.stderr and " torch\n" not in process.stderr
 
 
 def test_the_accelerate_config_loads():
@@ -111,7 +112,8 @@ def test_the_accelerate_config_loads():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--fp16", "--fp16 is refused: --precision"),
+        ("--fp16_full_eval", "is refused: --precision"),
+        ("--precision int8", "has no gradient"),
         ("--train_sampling_strategy group_by_length", "length predicts score"),
         ("--eval_strategy no", "chosen by validation"),
         ("--precision int4", "--precision int4 is unknown"),

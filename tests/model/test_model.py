@@ -10,7 +10,15 @@ from transformers import AutoModel
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, save_scorer
 from essay_scoring.model import arithmetic, batching
-from modeling_aes import TOKEN_POOLERS, EssayScoringConfig, clean, equal_windows, normalize, surface_counts
+from modeling_aes import (
+    TOKEN_POOLERS,
+    EncodedEssay,
+    EssayScoringConfig,
+    clean,
+    equal_windows,
+    normalize,
+    surface_counts,
+)
 
 POOLINGS = [f"2lhs-{token}" for token in TOKEN_POOLERS] + [
     f"gf5-{token}-{join}" for token in TOKEN_POOLERS for join in ("mean-hs", "cc", "wl", "wlcc")
@@ -105,6 +113,36 @@ def test_bf16_is_close_to_fp32_and_the_head_stays_fp32(small_encoder):
     assert list(output) == ["logits"]  # hidden states would fill memory during evaluation
     assert output.logits.dtype == torch.float32
     assert 0 < (output.logits - exact).abs().max() < 0.005
+
+
+def test_int8_is_close_to_fp32_and_ignores_the_batch(small_encoder):
+    model, tokenizer = scorer(small_encoder, "ahs-mean-cc")
+    essays = model.encode(mixed_texts(), tokenizer)
+    assert (
+        0 < max(abs(a - b) for a, b in zip(model.predict(essays, "int8"), model.predict(essays), strict=True)) < 0.005
+    )
+    assert model.predict(essays, "int8") == pytest.approx([model.predict([x], "int8")[0] for x in essays], abs=1e-4)
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_int8_by_hand(native):
+    mode, weight = arithmetic.Int8Linear(torch.device("cpu")), torch.tensor([[127.0, 0.6], [-2.54, 0.029]])
+    mode.native = native
+    expected = [[127 * 127 + 2 * 1 + 1, (-127 * 127 + 2 * 1) * 0.02], [12.7 * 1 + 1, 12.7 * 0.02]]
+    outputs = mode.linear(torch.tensor([[127, 2.4], [0, 12.7]]), weight, torch.tensor([1.0, 0]))
+    torch.testing.assert_close(outputs, torch.tensor(expected))
+
+
+def test_a_micro_batch_fits_one_pass_once_it_is_padded():
+    rng = random.Random(0)
+    windows = [equal_windows([0] * rng.randint(5, 1500), 512) for _ in range(300)]
+    essays = [EncodedEssay(x, [], False, [], {}) for x in windows]
+    for most in (None, 2):
+        groups = list(batching.micro_batches(essays, torch.device("cpu"), True, True, most))
+        assert sorted(i for group in groups for i in group) == list(range(300))
+        assert (max(map(len, groups)) == 2) == bool(most)
+        for lengths in ([len(window) for i in group for window in windows[i]] for group in groups):
+            assert len(lengths) * max(lengths) <= batching.CPU_TOKEN_BUDGET
 
 
 def test_weights_cast_once_give_the_same_outputs_and_do_not_outlive_the_call(small_encoder, monkeypatch):
@@ -223,7 +261,7 @@ def test_scores_are_clipped_and_rounded_to_the_scale():
 def test_a_later_format_is_refused(small_encoder, tmp_path):
     save_scorer(*scorer(small_encoder, "lhs-cls"), tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
-    assert config["format_version"] == 1
-    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    assert config["format_version"] == 2
+    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         load_scorer(str(tmp_path))

@@ -27,7 +27,7 @@ def test_p_values_by_hand():
 def test_a_table_of_several_systems_and_seeds(run):
     run(FROZEN, "--output_dir a_1")
     run(FROZEN, "--pooling lhs-cls --no_use_counts --output_dir b")
-    printed = run(FROZEN, "--head linear --seed 1 2 3 --output_dir c")
+    printed = run(FROZEN, "--head double --no_calibrate --head_dropout 0.6 --seed 1 2 3 --output_dir c")
     qwks = [results_of(f"c/seed-{seed}")["test_qwk"] for seed in (1, 2, 3)]
     assert len(set(qwks)) > 1
     assert re.search(rf"SD over 3 seeds +\| {np.std(qwks, ddof=1):.4f}", printed) and f"{np.mean(qwks):.4f}" in printed

@@ -154,13 +154,18 @@ def test_the_page_has_the_runs_figures_and_needs_no_other_file(run, marks):
 
 
 def test_the_baseline_is_a_regression_on_length(run, own_split):
+    for name in ("train.csv", "validation.csv", "test.csv"):  # in the sample itself, length says nothing
+        rows = read_rows(name)
+        write_rows(name, [row | {"score": min(len(row["essay"]) // 90 + 2, 12)} for row in rows])
     run(FROZEN, own_split, "--output_dir out")
     (seen, scores), (unseen, answers) = (
         (np.array([len(row["essay"].split()) for row in rows]), [int(row["score"]) for row in rows])
         for rows in map(read_rows, ("train.csv", "test.csv"))
     )
     features = [np.c_[np.log1p(words), np.sqrt(words)] for words in (seen, unseen)]
-    predicted = np.rint(LinearRegression().fit(features[0], scores).predict(features[1])).clip(2, 12)
+    fitted, outputs = map(LinearRegression().fit(features[0], scores).predict, features)
+    stretched = np.mean(scores) + (outputs - fitted.mean()) * np.std(scores) / fitted.std()
+    predicted = np.rint(stretched.clip(min(scores), max(scores)))
     assert results_of("out")["test_qwk_length_only"] == pytest.approx(qwk(answers, predicted), abs=0.02)
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import FP32, FROZEN, TUNED, mixed_texts, predictions_of, read_rows, results_of, scorer
+from helpers import FP32, FROZEN, TUNED, mixed_texts, predictions_of, read_rows, results_of, scorer, write_rows
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -35,6 +35,8 @@ def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
 
 
 def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
+    for name in ("train.csv", "validation.csv", "test.csv"):  # the counts must matter
+        write_rows(name, [row | {"score": min(len(row["essay"]) // 90 + 2, 12)} for row in read_rows(name)])
     run(FROZEN, FP32, TUNED, own_split, "--no_calibrate --output_dir out")
     model, tokenizer = load_scorer("out"), load_tokenizer("out")
     rows = [row for name in ("train.csv", "validation.csv", "test.csv") for row in read_rows(name)]
@@ -54,7 +56,7 @@ def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
     held_out = cross_val_predict(Ridge(ridge.alpha_), features[:83], scores, cv=LeaveOneOut())
     for part, expected in (("test", ridge.predict(features[83:])), ("validation", held_out[65:])):
         reported = [float(row["continuous_score"]) for row in read_rows(f"out/{part}_predictions.csv")]
-        assert reported == pytest.approx(expected.clip(2, 12), abs=1e-3)
+        assert reported == pytest.approx(expected.clip(min(scores), max(scores)), abs=1e-3)
 
 
 def test_a_model_trained_in_bf16_is_measured_as_it_will_score(run, own_split, monkeypatch):

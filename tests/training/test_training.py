@@ -24,6 +24,8 @@ from helpers import (
     write_rows,
 )
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from transformers.integrations import integration_utils
 
 import modeling_aes
 from essay_scoring.cli.arguments import parse_arguments
@@ -61,7 +63,7 @@ def make_trainer(encoder, flags, qwks):
             training_arguments(recipe),
             train,
             train,
-            lambda outputs: {"qwk": next(qwks)},
+            lambda outputs: {"qwk": (qwk := next(qwks)), "rmse": 1 - qwk},
             recipe.batch_size(1),
             "fp32",
         ),
@@ -188,8 +190,13 @@ def test_batches_are_random_not_grouped_by_length():
     assert next(iter(batches))["indices"] != first[0]
 
 
+def test_a_cpu_stops_at_the_first_epoch_that_gains_little(no_dropout):
+    history = make_trainer(no_dropout, "--recipe finetune", qwks=[0.5, 0.6, 0.602, 0.9]).train_and_keep_best().history
+    assert (history["best_epoch"], len(history["learning_curve"])) == (2, 3)
+
+
 def test_finetune_stops_early_and_keeps_a_better_starting_point(no_dropout):
-    trainer = make_trainer(no_dropout, "--recipe finetune", qwks=[0.7, 0.6, 0.7, 0.5])
+    trainer = make_trainer(no_dropout, "--recipe finetune --early_stopping_patience 3", qwks=[0.7, 0.6, 0.7, 0.5])
     before = copy.deepcopy(trainer.scorer.state_dict())
     history = trainer.train_and_keep_best().history
     assert (history["best_epoch"], [point["epoch"] for point in history["learning_curve"]]) == (0, [0, 1, 2, 3])
@@ -215,12 +222,13 @@ def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, re
 
 
 @pytest.mark.parametrize("flags", ["--head lstm --use_counts", "--pooling ahs-att-wl", "--head ridge"])
-def test_finetune_saves_its_best_candidate(run, flags):
-    run(FINETUNE, flags, "--output_dir out --learning_rate 1e-3")
+def test_finetune_saves_its_best_candidate(run, flags, caplog):
+    run(FINETUNE, flags, "--output_dir out --learning_rate 1e-3 --early_stopping_patience 3")
+    assert caplog.text.index("On this machine, expect") < caplog.text.index("Epoch 1")
     results = results_of("out")
-    curve = [point["eval_qwk"] for point in results["learning_curve"]]
-    assert len(curve) == 3 and curve[0] > 0.3
-    assert results["eval_qwk"] == pytest.approx(max(curve))
+    curve = [point["eval_rmse"] for point in results["learning_curve"]]
+    assert len(curve) == 3 and results["learning_curve"][0]["eval_qwk"] > 0.3
+    assert results["eval_rmse"] == pytest.approx(min(curve))
 
 
 def test_the_paper_recipe_reports_truncation_and_collapse(run, small_encoder, caplog):
@@ -265,7 +273,7 @@ def test_validation_by_steps_includes_the_last(run):
     [*product([PAPER, FINETUNE], [1, 2, 4, 5]), (f"{PAPER} --lora_rank 2 --ranking_loss", 3)],
 )
 def test_a_resumed_run_ends_where_an_unbroken_one_does(run, monkeypatch, caplog, recipe, saves):
-    flags = f"{recipe} --max_steps 5 --learning_rate 0.003"
+    flags = f"{recipe} --max_steps 5 --learning_rate 0.003 --early_stopping_patience 3"
     run(flags, "--output_dir unbroken")
 
     def interrupt(self, args, state, control, **kwargs):
@@ -338,3 +346,26 @@ def test_adapters_are_dropped_after_an_error(small_encoder):
         raise KeyboardInterrupt
     torch.testing.assert_close(encoder.state_dict(), before, atol=0, rtol=0)
     assert all(weights.requires_grad for weights in encoder.parameters())
+
+
+@pytest.mark.parametrize("recipe", [FROZEN, PAPER])
+def test_each_fold_keeps_its_own_tensorboard_log(run, recipe):
+    run(recipe, "--fold all --report_to tensorboard --output_dir out")
+    for folder in (f"out/prompt-1/fold-{fold}" for fold in range(5)):
+        logged = [event.value for event in EventAccumulator(f"{folder}/tensorboard").Reload().Scalars("eval/qwk")]
+        assert max(logged) == pytest.approx(results_of(folder)["eval_qwk"], abs=1e-6)
+
+
+def test_a_missing_tracker_is_refused_before_any_work(run, monkeypatch):
+    monkeypatch.setattr(integration_utils, "is_wandb_available", lambda: False)
+    run(FROZEN, "--report_to wandb", error="wandb")
+    assert not Path("runs").exists()
+
+
+def test_a_scorer_scores_in_the_precision_that_it_was_measured_in(run, own_split):
+    run(FROZEN, own_split, "--precision int8 --output_dir out")
+    texts, scorer = [row["essay"] for row in read_rows("test.csv")], load_scorer("out")
+    own, other = (
+        [x["continuous_score"] for x in scorer.score(texts, load_tokenizer("out"), name)] for name in (None, "fp32")
+    )
+    assert own == pytest.approx(list(predictions_of("out").values()), abs=1e-2) != other

@@ -22,7 +22,7 @@ def with_traits(own_split):
         rows = read_rows(name)
         for i, row in enumerate(rows):
             row["Word Choice"] = "" if i % 5 == 0 else int(row["score"]) / 2
-            row["effort"] = min(len(row["essay"]) // 250, 3) * 10
+            row["effort"] = (int(row["score"]) - 2) // 3 * 10
         write_rows(name, rows)
     return own_split
 

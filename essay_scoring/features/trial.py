@@ -1,0 +1,55 @@
+"""Trying an encoder as soon as it is loaded, so that it either works or is refused with the true reason."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from essay_scoring.errors import InputError
+from essay_scoring.features.runtime import quietly
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+
+TEXTS = [
+    "Computers help people.",
+    "Computers help people to learn, but they take up time that is better spent outside.",
+]
+TOLERANCE = 1e-3  # of the largest value
+
+
+@contextmanager
+def trying(source: str, circumstance: str = "") -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # an unsuitable model fails inside transformers in any way at all
+        raise InputError(f"{source} cannot be used{circumstance}: {str(error).strip().splitlines()[0]}") from error
+
+
+@torch.no_grad()
+def try_encoder(model: BertForEssayScoring, tokenizer: Any, source: str, precision: str) -> None:
+    """One pass with no padding and one with it, and then one in the precision that is to be used."""
+    essays = model.reader(tokenizer).encode(TEXTS)
+
+    def states(count: int, precision: str = "fp32") -> torch.Tensor:
+        inputs = model.collate(essays[:count])
+        mask = inputs["attention_mask"].bool()
+        layers = model.layer_states(inputs["input_ids"], mask, precision)
+        if len(layers) != max(model.pooling.layers) or any(layer.shape[:3] != mask.shape for layer in layers):
+            raise ValueError("it does not give one state for each token at each layer.")
+        if not (stacked := torch.stack(layers)[:, :, 0, : len(essays[0].windows[0])]).isfinite().all():
+            raise ValueError("its states are not finite.")
+        return stacked
+
+    def same(first: torch.Tensor, second: torch.Tensor) -> bool:
+        return bool((first - second).abs().max() <= TOLERANCE * first.abs().max())
+
+    with trying(source):
+        alone, padded = states(1), states(2)
+        if not same(alone[:, 0], padded[:, 0]):
+            raise ValueError("padding changes its states, so a score would depend on the other essays in its batch.")
+        if "cls" in model.pooling.classes and torch.allclose(padded[:, 0, 0], padded[:, 1, 0], atol=1e-6):
+            raise ValueError("its first token sees no other, so the cls pooler would read nothing. Try ahs-mm-cc.")
+    if precision != "fp32":
+        with trying(source, f" in {precision}, so give `precision=fp32`"):
+            states(2, precision)
