@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
 
-.PHONY: run test lint
+.PHONY: run serve test lint
 
 run: $(VENV)/installed
 	$(VENV)/bin/python run_aes.py --recipe frozen --prompt 1 --predict_file data/sample_unscored.csv $(ARGS)
+
+serve: $(VENV)/installed
+	$(VENV)/bin/python run_aes.py --serve runs $(ARGS)
 
 test: $(VENV)/installed
 	$(VENV)/bin/python -m pytest -q -n 2

@@ -17,12 +17,13 @@ from essay_scoring.cli.console import exit_status, show, start_process
 def train_and_evaluate(args: Arguments) -> None:
     from essay_scoring.data.corpus import load_corpus
     from essay_scoring.data.splits import make_splits
-    from essay_scoring.runs.pile import pile_beside
+    from essay_scoring.runs.pile import pile_beside, with_unmarked
 
     # Read the marked essays into a Dataset, and divide each prompt's into training, validation and test parts.
     corpus = load_corpus(args.data)
-    splits = make_splits(corpus, args.data, args.recipe.split_seed)
-    pile = pile_beside(splits, args.recipe.encoder, args.data, args.output)
+    splits = make_splits(corpus, args.data, args.recipe.split_seed, args.few_marks and corpus.kind == "other")
+    pile = pile_beside(corpus, splits, args.recipe.encoder, args.data, args.output)
+    splits = with_unmarked(splits, pile)
     start_process(args)
 
     from essay_scoring.features.encoders import Encoder
@@ -55,8 +56,12 @@ def train_and_evaluate(args: Arguments) -> None:
 
 
 def run(args: Arguments) -> None:
-    if args.script.summarize or args.script.compare:
+    if args.script.serve:
+        commands.serve(args)
+    elif args.script.summarize or args.script.compare:
         commands.print_tables(args)
+    elif args.output.choose:
+        commands.choose(args)
     elif args.only_uses_scorer:
         if args.output.predict_file:
             commands.score_file(args)

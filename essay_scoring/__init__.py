@@ -1,6 +1,7 @@
 """Train, evaluate and run automated essay scorers. The names below are the public API; the modules are internal."""
 
 import logging
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,18 +11,22 @@ if TYPE_CHECKING:
     from essay_scoring.errors import EssayScoringError, InputError, SaveError, TrainingError
     from essay_scoring.features.pooler_code import register_pooler
     from essay_scoring.model.poolers import LayerPooler, TokenPooler
-    from essay_scoring.scorer import EssayScorer, compare, cross_validate, load_essays
+    from essay_scoring.scorer import EssayScorer, choose, compare, cross_validate, load_essays
     from essay_scoring.training.recipe import Recipe
 
 # Each is imported when it is first used, since torch takes seconds and the script's help needs none of it.
 _MODULES = {
-    **dict.fromkeys(["EssayScorer", "compare", "cross_validate", "load_essays"], "scorer"),
+    **dict.fromkeys(["EssayScorer", "choose", "compare", "cross_validate", "load_essays"], "scorer"),
     **dict.fromkeys(["EssayScoringError", "InputError", "SaveError", "TrainingError"], "errors"),
     **dict.fromkeys(["LayerPooler", "TokenPooler"], "model.poolers"),
     "Recipe": "training.recipe",
     "register_pooler": "features.pooler_code",
 }
 __all__ = list(_MODULES)
+
+# oneDNN keeps a kernel for each essay length that it meets, so memory would grow for as long as a process lives.
+for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_name, "16")
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 

@@ -12,9 +12,14 @@ from accelerate import PartialState
 from datasets import Dataset, DatasetDict
 
 from essay_scoring.data.corpus import check_scores, load_corpus
+from essay_scoring.data.formats import read_table
+from essay_scoring.data.marks import pass_score
+from essay_scoring.data.question import read_question
+from essay_scoring.data.roster import Roster
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import POOLED, Split, essays_of, make_splits, prompt_of, training_split
+from essay_scoring.data.splits import POOLED, Split, essays_of, make_splits, prompt_of, training_split, with_pile
 from essay_scoring.errors import InputError
+from essay_scoring.features.cache import own_cache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer, save_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
@@ -23,14 +28,17 @@ from essay_scoring.files import staged
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.text import check_texts
 from essay_scoring.runs.card import save_with_card
+from essay_scoring.runs.choice import choice_sheet
+from essay_scoring.runs.comparables import Comparables
 from essay_scoring.runs.comparison import System, compare_systems
 from essay_scoring.runs.folder import move_in
+from essay_scoring.runs.gradebook import Gradebook
 from essay_scoring.runs.hub import MODEL_FILES
 from essay_scoring.runs.identity import experiment_settings
 from essay_scoring.runs.measuring import measure
-from essay_scoring.runs.pile import read_pile
+from essay_scoring.runs.pile import Pile, read_pile
 from essay_scoring.runs.results import RunResult, find_results
-from essay_scoring.runs.scoring import score_texts
+from essay_scoring.runs.scoring import score_texts, score_through, set_question
 from essay_scoring.runs.settings import IDENTITY
 from essay_scoring.training.learner import Learner, Trained
 from essay_scoring.training.recipe import Recipe
@@ -40,6 +48,21 @@ def _settings(essays: Source, **settings: Any) -> DataSettings:
     for name in settings.keys() - {field.name for field in fields(DataSettings)}:
         raise InputError(f"`{name}` is no setting of the essays. A setting of the training goes in the Recipe.")
     return DataSettings(**{"data_file": essays, **settings})
+
+
+def _texts(essays: Iterable[str]) -> list[str]:
+    try:
+        check_texts(texts := essays if isinstance(essays, str) else list(essays))
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
+    return list(texts)
+
+
+def choose(essays: Source, count: int, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:
+    """The pile with each essay's `rank`, and "yes" in `mark_first` for those to mark next. Any marks in it count."""
+    data = _settings(None, **settings)
+    header, *rows = choice_sheet(read_pile(essays, data, [None]), essays, count, data, recipe or Recipe.frozen())
+    return pd.DataFrame(rows, columns=header)
 
 
 def load_essays(source: Source, **settings: Any) -> Dataset:
@@ -61,22 +84,38 @@ class EssayScorer:
         self.precision = resolve_precision(precision or model.config.precision, model.device)
 
     @classmethod
-    def train(cls, essays: Source, recipe: Recipe | None = None, **settings: Any) -> "EssayScorer":
-        """On one prompt, or one rubric. No essay is kept for a test. The default recipe is `Recipe.frozen()`."""
+    def train(
+        cls, essays: Source, recipe: Recipe | None = None, unmarked: Iterable[str] = (), **settings: Any
+    ) -> "EssayScorer":
+        """On one prompt, or one rubric, by default with `Recipe.frozen()`. No essay is kept for a test.
+
+        With few marks, it also learns from the essays that have none, and from the texts in `unmarked`.
+        """
         data, recipe = _settings(essays, **settings), recipe or Recipe.frozen()
         corpus = load_corpus(data)
-        split = training_split(corpus, data, recipe.split_seed)
+        split = with_pile(training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks), _texts(unmarked))
         learner = Learner(recipe, corpus, data.trait_range)
         trained = learner.train(split)
-        result = measure(trained, corpus, split, experiment_settings(learner, data), ["validation"])
+        result = measure(
+            trained,
+            corpus,
+            split,
+            experiment_settings(learner, data),
+            ["test" if split.other_prompts else "validation"],
+        )
         return cls(trained.model, trained.tokenizer, trained.extractor.precision, result)
 
     @classmethod
     def load(
-        cls, source: str | os.PathLike, precision: str | None = None, trust_remote_code: bool = False
+        cls,
+        source: str | os.PathLike,
+        precision: str | None = None,
+        trust_remote_code: bool = False,
+        question: str | None = None,
     ) -> "EssayScorer":
         """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
         model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
+        set_question(model.config, question and read_question(question))
         return cls(model, load_tokenizer(str(source)), precision)
 
     def save(self, folder: str | os.PathLike) -> None:
@@ -99,23 +138,68 @@ class EssayScorer:
         if isinstance(essays, str):
             return self.score([essays])[0]
         if isinstance(essays, os.PathLike | pd.DataFrame | Dataset):
-            prompt = prompt_of(self.model.config.trained_on or {})
-            essays = read_pile(essays, _settings(None, **settings), [prompt]).texts
-        try:
-            check_texts(texts := list(essays))
-        except (TypeError, ValueError) as error:
-            raise InputError(str(error)) from error
-        return score_texts(self.model, self.tokenizer, texts, self.precision)
+            book = Gradebook(pile := self._pile(essays, settings), self._scores_of(pile))
+            unrouted = dict.fromkeys(self.model.config.score_fields) | {"flags": ["other_prompt"]}
+            return [book.scores.get(row, unrouted) for row in range(len(pile.texts))]
+        return self._score(_texts(essays))
+
+    def explain(self, essays: str | Iterable[str], marked: Source | None = None, **settings: Any) -> Any:
+        """As `score`, with an `explanation`. With `marked` essays, it names the most similar at this mark and above."""
+        if isinstance(essays, str):
+            return self.explain([essays], marked, **settings)[0]
+        scores = self._score(texts := _texts(essays), explain=True)
+        if marked is not None:
+            known = load_essays(marked, **self._with_grades(settings))
+            alike = Comparables(
+                Extractor(self.model, self.precision, cached=True), self.tokenizer, known["text"][:], known["score"][:]
+            )
+            for text, score in zip(texts, scores, strict=True):
+                for name, i in alike.of(text, score["predicted_score"]).items():
+                    score["explanation"][name] = (
+                        None if i is None else {x: known[i][x] for x in ("id", "name", "text", "score")}
+                    )
+        return scores
+
+    def gradebook(
+        self, essays: Source, roster: Source | None = None, pass_mark: str | float | None = None, **settings: Any
+    ) -> dict[str, pd.DataFrame]:
+        """The tables `scores`, `to_check` and `class_list`, which is the roster filled in."""
+        pile, config = self._pile(essays, settings), self.model.config
+        pile.roster = None if roster is None else Roster(read_table(roster, settings.get("encoding")))
+        passing = pass_score(pass_mark, config.grades)
+        book = Gradebook(pile, self._scores_of(pile), config.grades, passing)
+        sheets = {
+            "scores": book.score_sheet(list(config.score_fields)),
+            "to_check": book.to_check(),
+            "class_list": book.class_list(),
+        }
+        return {name: pd.DataFrame(sheet[1:], columns=sheet[0]) for name, sheet in sheets.items()}
+
+    def _score(self, texts: list[str], explain: bool = False) -> list[dict[str, Any]]:
+        if own_cache.get():
+            return score_through(Extractor(self.model, self.precision, cached=True), self.tokenizer, texts, explain)
+        return score_texts(self.model, self.tokenizer, texts, self.precision, explain)
+
+    def _pile(self, essays: Source, settings: dict[str, Any]) -> Pile:
+        return read_pile(essays, _settings(None, **settings), [prompt_of(self.model.config.trained_on or {})])
+
+    def _scores_of(self, pile: Pile) -> dict[int, dict[str, Any]]:
+        (rows,) = pile.rows_by_prompt.values()
+        return dict(zip(rows, self.score([pile.texts[row] for row in rows]), strict=True))
+
+    def _with_grades(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"grades": grades, **settings} if isinstance(grades := self.model.config.grades, list) else settings
 
     def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
         """Figures on every one of these marked essays, which the scorer should not have been trained on."""
-        data, scale = _settings(essays, **settings), self.model.config.scale.with_line()
+        data, scale = _settings(essays, **self._with_grades(settings)), self.model.config.scale.with_line()
         corpus = load_corpus(data)
         check_scores(tested := essays_of(corpus, data, one_model=True), scale)
         split = Split(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
         trained = Trained(Extractor(self.model, self.precision), self.tokenizer)
         result = measure(trained, corpus, split, {}, ["test"])
-        return {"essays": len(tested), **result.figures["test"], **({"traits": result.traits} if result.traits else {})}
+        found = {"essays": len(tested), **result.figures["test"], "drift": result.details.get("drift")}
+        return found | ({"traits": result.traits} if result.traits else {})
 
 
 def cross_validate(essays: Source, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:

@@ -18,10 +18,25 @@ EXCLUSIVE = [
     ("train_file", "fold"),
     ("summarize", "compare"),
     ("bf16", "fp16"),
+    *(
+        ("choose", other)
+        for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark")
+    ),
     *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
-FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32"}
+FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question"}
+FOR_SERVING = {
+    "serve",
+    "host",
+    "port",
+    "token",
+    "model_name_or_path",
+    "precision",
+    "num_threads",
+    "use_cpu",
+    "log_level",
+}
 FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range"}
 FOR_MARKED_ESSAYS = {
     "data_file",
@@ -41,6 +56,7 @@ class Arguments:
     data: DataSettings
     output: RunSettings
     upload: UploadSettings
+    few_marks: bool = False  # whether leave-one-out may take the place of a split
 
     @property
     def recipe(self) -> Recipe:
@@ -50,7 +66,9 @@ class Arguments:
     def only_uses_scorer(self) -> bool:
         """Whether the run scores or exports with a saved scorer, and reads no marked essays."""
         return (
-            bool(self.output.predict_file or self.output.export_onnx) and "validation" not in self.output.measured_parts
+            bool(self.output.predict_file or self.output.export_onnx)
+            and "validation" not in self.output.measured_parts
+            and not self.data.test_file
         )
 
     @property
@@ -73,15 +91,23 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
     script, data = ScriptArguments(**_fields(given, ScriptArguments)), DataSettings(**_fields(given, DataSettings))
 
     saved = _saved_scorer(given)
+    if saved and isinstance(saved.get("grades"), list) and not (data.grades or given.get("do_train")):
+        data.grades = saved["grades"]
     output = RunSettings(**_fields(given | _stages(given, bool(saved)), RunSettings), asked=asked)
     if not output.do_train:
         _refuse_idle_options(given, measures=bool(output.measured_parts))
     changes = {name: saved[name] for name in ARCHITECTURE if saved}
     changes |= {name: value for name, value in given.items() if name in RECIPE_FIELDS | SHAPING | STEERING}
     changes |= {"precision": "bf16" if script.bf16 else "fp16"} if script.bf16 or script.fp16 else {}
-    make = RECIPES[script.recipe] if output.do_train else Recipe.frozen
+    make = RECIPES[script.recipe] if output.do_train and not output.choose else Recipe.frozen
+    if "recipe" not in given and (data.unseen_prompt or given.get("head_only") or script.serve):
+        make = Recipe.frozen  # no other recipe can serve
     recipes = [make(**changes | {"seed": seed}) for seed in dict.fromkeys(given.get("seed", [Recipe.seed]))]
-    return Arguments(script, recipes, data, output, UploadSettings(**_fields(given, UploadSettings)))
+    same_method = not saved or bool((saved.get("trained_on") or {}).get("leave_one_out"))
+    few_marks = output.do_train and recipes[0].suits_few_marks and "fold" not in given and same_method
+    if not output.predict_file and not (output.do_train and data.data_file):
+        output.refuse_options_for_a_pile()
+    return Arguments(script, recipes, data, output, UploadSettings(**_fields(given, UploadSettings)), few_marks)
 
 
 def _fields(given: dict[str, Any], cls: Any) -> dict[str, Any]:
@@ -92,6 +118,8 @@ def _check_combinations(given: dict[str, Any]) -> None:
     for name in given.keys() & REFUSED:
         raise InputError(f"--{name} is refused: {REFUSED[name]}.")
     check_range(given, "num_threads", zero=False)
+    for name in sorted(given.keys() - FOR_SERVING if "serve" in given else given.keys() & {"host", "port", "token"}):
+        raise InputError(f"--{name} {'has no effect with' if 'serve' in given else 'needs'} --serve.")
     for first, second in (pair for pair in EXCLUSIVE if all(map(given.get, pair))):
         raise InputError(f"--{first} and --{second} exclude each other.")
     for name in (x for x in ("bf16", "fp16") if given.get(x) and given.get("precision", x) != x):
@@ -118,6 +146,12 @@ def _saved_scorer(given: dict[str, Any]) -> dict[str, Any] | None:
 def _stages(given: dict[str, Any], saved: bool) -> dict[str, bool]:
     """With no --do_* option, run every stage, or just score with a saved scorer."""
     default = not any(map(given.get, STAGES)) and not (saved and ("predict_file" in given or given.get("export_onnx")))
+    if "test_file" in given and "train_file" not in given:
+        if not saved or given.get("do_train"):
+            raise InputError("--test_file needs --train_file, or a saved scorer as --model_name_or_path.")
+        return {"do_train": False, "do_eval": False, "do_predict": True}
+    if saved and given.get("choose"):
+        raise InputError("--choose is for a pile that has no scorer yet. Give an encoder as --model_name_or_path.")
     stages = {name: given.get(name, default) for name in STAGES}
     if not stages["do_train"] and not saved:
         raise InputError("Without --do_train, --model_name_or_path must be a saved scorer.")

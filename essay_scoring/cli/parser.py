@@ -39,6 +39,10 @@ class ScriptArguments:
     summarize: list[str] | None = setting(None, "Print the table of the finished runs under these folders, and stop.")
     compare: list[str] | None = setting(None, "Compare the runs under each folder with those of the first, and stop.")
     table_format: str = setting("markdown", "How tables are printed.", choices=["markdown", "csv", "latex"])
+    serve: str | None = setting(None, "Start the marking page and the scoring service, over this folder.")
+    host: str = setting("127.0.0.1", "The address to serve on. Any but loopback needs `token`.")
+    port: int = setting(8000, "The port to serve on. Default: 8000.")
+    token: str | None = setting(None, "What clients must send. Default: the variable ESSAY_SCORING_TOKEN.")
     num_threads: int | None = setting(None, "CPU threads for each process. Default: the cores divided among them.")
 
 

@@ -5,12 +5,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-# How spreadsheets, R and pandas write a missing number.
-MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+# How spreadsheets, R, pandas and teachers write that there is no mark.
+MISSING = {
+    *("", "na", "n/a", "#n/a", "nan", "null", "none", "?"),
+    *("absent", "abs", "missing", "excused", "exempt", "not submitted", "no submission", "not marked", "unmarked"),
+}
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().casefold() in MISSING
+    return cell.strip().strip("-.\u2010\u2012\u2013\u2014\u2212").casefold() in MISSING
 
 
 def parse_number(cell: str) -> float | None:

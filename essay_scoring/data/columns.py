@@ -1,9 +1,10 @@
 """Deciding which column of a table holds the text, the score, the id and the prompt."""
 
 import logging
+import re
 from collections.abc import Iterable
 
-from essay_scoring.data.cells import is_missing, parse_number
+from essay_scoring.data.cells import folded, is_missing, parse_number
 from essay_scoring.data.headers import USUAL_NAMES, bare, could_be_header, has_usual_name, words_in
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
@@ -13,6 +14,13 @@ logger = logging.getLogger(__name__)
 OTHER_PROMPT_NAMES = ("topic", "question", "questionid", "task", "taskid", "assignment")
 OVERALL_WORDS = {"overall", "holistic", "total", "final"}
 SCORE_WORDS = {"score", "scores", "mark", "marks", "grade", "band", "rating", "points", "result"}
+GRADE_WORDS = {"level", "cefr", "letter"}
+ANSWER_WORDS = {"essay", "answer", "response", "writing", "submission"}
+ABOUT_WORDS = {"id", "title", "name", "number", "type", "date", "time", "length", "words", "count", "status", "model"}
+MARKER_WORDS = {"marker", "rater", "examiner", "assessor", "grader", "reader", "teacher"}
+PUPIL_WORDS = {"student", "pupil", "candidate", "learner", "full", "first", "last", "given", "family", "name"}
+PUPIL_WORDS |= {"surname", "forename", "firstname", "lastname", "fullname"}
+FEWEST_TO_BE_CONSTANT = 5  # fewer rows, with no other text beside them, may be one essay tried a few times
 PROSE_WORDS = 15  # the mean number of words in a column of essays is at least this
 
 
@@ -37,6 +45,12 @@ def find_column(table: Table, role: str, given: str | None) -> int | None:
 def require_column(table: Table, role: str, given: str | None) -> int:
     position = find_column(table, role, given)
     if position is None:
+        if table.unit == "file":
+            raise InputError(f"{table.name} holds essays and no {role}s. Train on a sheet with both, and score this.")
+        for i in (i for i in _named_any(table, USUAL_NAMES[role]) if _is_constant(table.column(i))):
+            raise InputError(f"{table.name}: {table.columns[i]!r} is the same in every row. Choose with `text_column`.")
+        if not has_usual_name(table.columns) and not could_be_header(table.columns):
+            raise InputError(f"{table.name} has no header row. Add a first row that names the columns: essay, score.")
         raise InputError(
             f"{table.name}: cannot tell which column holds the {role}. "
             f"Choose one with `{role}_column` from {some((name[:40] for name in table.columns), 30)}."
@@ -55,17 +69,34 @@ def listed_columns(table: Table, setting: str, names: Iterable[str]) -> list[int
     return list(dict.fromkeys(positions))
 
 
+def name_columns(table: Table) -> list[int]:
+    """The columns that together give a pupil's name."""
+    named = [i for i, words in enumerate(map(words_in, table.columns)) if words and words <= PUPIL_WORDS]
+    return [i for i in named if not _is_numeric(table.column(i))]
+
+
+def marker_columns(table: Table, listed: list[int]) -> list[int]:
+    """The markers' own columns, if there is no final mark beside them."""
+    markers = listed or [
+        i
+        for i, name in enumerate(table.columns)
+        if (words := words_in(re.sub(r"\d", " ", name))) & MARKER_WORDS
+        and words <= MARKER_WORDS | SCORE_WORDS | {"first", "second", "third", "a", "b", "c", "st", "nd"}
+        and all(len(cell) < 15 for cell in table.column(i))
+    ]
+    others = (i for i in _candidates(table, "score") if i not in markers and not all(map(is_missing, table.column(i))))
+    final = [
+        i
+        for i in others
+        if words_in(table.columns[i]) & (OVERALL_WORDS | SCORE_WORDS) or bare(table.columns[i]) in USUAL_NAMES["score"]
+    ]
+    return markers if len(markers) > 1 and not final else []
+
+
 def _candidates(table: Table, role: str) -> list[int]:
     usual = _named_any(table, USUAL_NAMES[role])
     if role == "text":
-        # A column named Essay may hold only each essay's number or title.
-        prompts = _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES))
-        prose = [i for i in range(len(table.columns)) if i not in prompts and _is_prose(table.column(i))]
-        if named_prose := [i for i in usual if i in prose]:
-            return named_prose
-        if not has_usual_name(table.columns) and not could_be_header(table.columns):
-            return []  # the file may have no header, and its first essay must not be lost as one
-        return [i for i in usual if not _is_numeric(table.column(i))] + prose or usual
+        return usual if table.unit == "file" else _text_candidates(table, usual)
     if usual:
         return usual
     if role == "prompt":
@@ -76,14 +107,40 @@ def _candidates(table: Table, role: str) -> list[int]:
     return _score_candidates(table)
 
 
+def _text_candidates(table: Table, usual: list[int]) -> list[int]:
+    if not has_usual_name(table.columns) and not could_be_header(table.columns):
+        return []  # the file may have no header, and its first essay must not be lost as one
+    prompts, names = (
+        _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES)),
+        list(map(words_in, table.columns)),
+    )
+    varying = [i for i in range(len(names)) if i not in prompts and not _is_constant(table.column(i))]
+    prose = [i for i in varying if _is_prose(table.column(i))]
+    if named_prose := [i for i in usual if i in prose]:
+        return named_prose
+    # A column named Essay may hold only each essay's number or title.
+    named = [
+        i for i in varying if i in usual or (names[i] & ANSWER_WORDS and not names[i] & (ABOUT_WORDS | SCORE_WORDS))
+    ]
+    worded = [i for i in named if not _is_numeric(table.column(i))]
+    return sorted({*worded, *(i for i in prose if not _is_shared(table.column(i)))}) or [
+        i for i in usual if i in varying or len(table.rows) < FEWEST_TO_BE_CONSTANT
+    ]
+
+
 def _score_candidates(table: Table) -> list[int]:
     others = _named_any(table, (*USUAL_NAMES["prompt"], *USUAL_NAMES["id"], *OTHER_PROMPT_NAMES))
     names = {i: words for i, words in enumerate(map(words_in, table.columns)) if i not in others and "id" not in words}
-    numeric = [i for i in names if _is_numeric(table.column(i))]
-    if overall := [i for i in numeric if names[i] & OVERALL_WORDS and names[i] <= OVERALL_WORDS | SCORE_WORDS]:
+    graded = [
+        i for i, x in names.items() if x & (OVERALL_WORDS | SCORE_WORDS | GRADE_WORDS) and _is_short(table.column(i))
+    ]
+    marks = [i for i in names if i in graded or _is_numeric(table.column(i))]
+    if overall := [
+        i for i in marks if names[i] & OVERALL_WORDS and names[i] <= OVERALL_WORDS | SCORE_WORDS | GRADE_WORDS
+    ]:
         return overall
-    # Beside other numbers, Grade may be the school year and "Grammar score" a trait.
-    return numeric if len(numeric) > 1 or any(names[i] & SCORE_WORDS for i in numeric) else []
+    # Beside other marks, Grade may be the school year and "Grammar score" a trait.
+    return marks if len(marks) > 1 else graded
 
 
 def _named_any(table: Table, names: tuple[str, ...]) -> list[int]:
@@ -98,3 +155,18 @@ def _is_prose(cells: list[str]) -> bool:
 def _is_numeric(cells: list[str]) -> bool:
     numbers = [parse_number(cell) is not None for cell in cells if not is_missing(cell)]
     return sum(numbers) > len(numbers) / 2
+
+
+def _is_short(cells: list[str]) -> bool:
+    lengths = [len(cell.split()) for cell in cells if not is_missing(cell)]
+    return bool(lengths) and sum(lengths) <= 3 * len(lengths)
+
+
+def _is_constant(cells: list[str]) -> bool:
+    return len(cells) > 1 and len(set(map(folded, cells[:1000]))) == 1 and bool(cells[0].strip())
+
+
+def _is_shared(cells: list[str]) -> bool:
+    """As a few questions are, among many answers."""
+    filled = [cell for cell in cells if cell.strip()]
+    return 3 * len(set(filled)) <= len(filled)

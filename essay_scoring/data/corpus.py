@@ -3,35 +3,36 @@
 import json
 import logging
 import math
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 
 from essay_scoring.data import asap
-from essay_scoring.data.cells import folded, identifier, is_missing, natural_order, repeats, spelt_as_in
-from essay_scoring.data.columns import find_column, listed_columns, require_column
+from essay_scoring.data.cells import folded, is_missing, natural_order, repeats, spelt_as_in
+from essay_scoring.data.columns import require_column
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.formats.hub_dataset import read_dataset
-from essay_scoring.data.scales import infer_scale
+from essay_scoring.data.marks import Marks
+from essay_scoring.data.rows import Layout, without_strays
+from essay_scoring.data.scales import infer_scale, scale_mismatch
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.tables import Table
 from essay_scoring.data.trait_marks import add_traits
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import digest
-from essay_scoring.model.scale import ScoreScale
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
+from essay_scoring.model.scale import Grades, ScoreScale
 
 logger = logging.getLogger(__name__)
 
-COLUMNS = {"id", "prompt", "text", "score", "raters", "groups", "traits", "where", "part"}
-MAX_GROUPS = 100
+COLUMNS = {"id", "name", "prompt", "text", "score", "raters", "groups", "traits", "where", "part"}
 
 
 @dataclass
 class Corpus:
-    """`essays` has the columns id, prompt, text, score, raters, groups, traits, where (file and line) and part.
+    """`essays` has the columns id, name, prompt, text, score, raters, groups, traits, where (file and line) and part.
 
     `part` is "data" if the essays are to be divided into folds, and otherwise train, validation or test.
     """
@@ -44,6 +45,10 @@ class Corpus:
     trait_names: list[str]
     unscored_rows: int
     repeated_ids: int
+    columns: dict[str, str] = field(default_factory=dict)  # the user's name for each role
+    grades: Grades = None
+    strays: list[str] = field(default_factory=list)  # a notice for each mark that was left out
+    unmarked: list[dict[str, str]] = field(default_factory=list)  # the prompt and text of each essay with no mark
     is_whole: bool = True  # unless it came back as a Dataset, from which rows may have been dropped
 
     def to_dataset(self) -> Dataset:
@@ -78,44 +83,64 @@ def load_corpus(settings: DataSettings) -> Corpus:
             raise InputError(f"These essays are already read. Give `{reading[0]}` to load_essays.")
         return loaded
     parts = _read_parts(settings)
-    tables = [(part, table) for part, listed in parts.items() for table in listed]
-    first = tables[0][1]
+    layouts = [(part, Layout.of(table.of_pupils(), settings)) for part, listed in parts.items() for table in listed]
+    first, tables = layouts[0][1], [layout.table for _, layout in layouts]
+    marks = Marks.of((cell for _, x in layouts for i in x.scores for cell in x.table.column(i)), settings.grades)
     rows = [
         {**row, "part": part, "table": number}
-        for number, (part, table) in enumerate(tables)
-        for row in _scored_rows(table, settings)
+        for number, (part, layout) in enumerate(layouts)
+        for row in layout.rows(marks, settings.pool_prompts)
     ]
     spellings: dict[str, str] = {}
     for row in rows:
         row["prompt"] = spellings.setdefault(folded(row["prompt"]), row["prompt"])
-    kind = _kind(first, settings)
+    unmarked = [
+        {name: x[name] for name in ("prompt", "text")} for x in rows if math.isnan(x["score"]) and x["text"].strip()
+    ]
+    rows, kind, strays = (
+        [row for row in rows if not math.isnan(row["score"])],
+        _kind(first.table, settings),
+        list[str](),
+    )
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
-        _check_modified_asap(first, rows)
-    trait_names = add_traits(rows, [table for _, table in tables], settings, is_asap=kind.startswith("asap"))
+        _check_modified_asap(first.table, rows)
+    elif isinstance(marks.grades, list):
+        logger.info(f"From lowest to highest, the marks are {' '.join(marks.grades)}. To change that, give `grades`.")
+    elif kind == "other":
+        rows, strays = without_strays(rows, settings, are_means=len(first.scores) > 1)
+    for notice in strays:
+        logger.warning(notice)
+    trait_names = add_traits(rows, tables, settings, is_asap=kind.startswith("asap"))
+    if marks.grades and "grade" in trait_names:
+        raise InputError("Beside marks that are grades, a trait cannot be named 'grade'. Rename it.")
     if repeated := repeats(row["id"] for row in rows if row["has_id"]):
         logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}. Every row is kept.")
     logger.info(f"Read {len(rows):,} scored essays.")
     return Corpus(
         essays=Dataset.from_list(rows).remove_columns(["has_id", "table", "row"]),
-        name=Path(settings.dataset_name or first.name).stem if kind == "other" else kind,
+        name=Path(settings.dataset_name or first.table.name).stem if kind == "other" else kind,
         kind=kind,
         checksums={part: "+".join(table.sha256 for table in listed) for part, listed in parts.items()},
-        group_names=[first.columns[i] for i in listed_columns(first, "group_columns", settings.group_columns or [])],
+        group_names=[first.table.columns[i] for i in first.groups],
         trait_names=trait_names,
-        unscored_rows=sum(len(table.rows) for _, table in tables) - len(rows),
+        unscored_rows=sum(len(table.rows) for table in tables) - len(rows),
         repeated_ids=len(repeated),
+        columns=first.titles,
+        grades=marks.grades,
+        strays=strays,
+        unmarked=unmarked,
     )
 
 
 def _read_parts(settings: DataSettings) -> dict[str, list[Table]]:
     if not settings.dataset_name:
         named = {"train": settings.train_file, "validation": settings.validation_file, "test": settings.test_file}
-        return {part: [read_table(path)] for part, path in named.items() if path is not None} or {
-            "data": [read_table(_data_file(settings))]
+        return {part: [read_table(path, settings.encoding)] for part, path in named.items() if path is not None} or {
+            "data": [read_table(_data_file(settings), settings.encoding)]
         }
-    parts = read_dataset(settings.dataset_name, settings.dataset_config_name)
+    parts = read_dataset(settings.dataset_name, settings.dataset_config_name, settings.encoding)
     if "test" in parts and not any(_has_scores(table, parts["train"][0], settings) for table in parts["test"]):
         logger.warning(f"{settings.dataset_name}: leaving out the test split, whose scores are withheld.")
         del parts["test"]
@@ -156,57 +181,6 @@ def _kind(table: Table, settings: DataSettings) -> str:
     return "sample" if all(row[ids].startswith("sample-") for row in table.rows) else "asap-modified"
 
 
-def essay_texts(table: Table, column: int) -> list[str]:
-    texts = table.column(column)
-    for row, text in enumerate(texts):
-        if len(text) > MAX_ESSAY_CHARACTERS:
-            raise InputError(
-                f"{table.where(row)}: the essay has {len(text):,} characters, and the limit is "
-                f"{MAX_ESSAY_CHARACTERS:,}. Shorten it or remove it."
-            )
-    return texts
-
-
-def _scored_rows(table: Table, settings: DataSettings) -> list[dict[str, Any]]:
-    texts = essay_texts(table, require_column(table, "text", settings.text_column))
-    score = require_column(table, "score", settings.score_column)
-    key, prompt = find_column(table, "id", settings.id_column), find_column(table, "prompt", settings.prompt_column)
-    raters = listed_columns(table, "rater_columns", settings.rater_columns or [])
-    groups = listed_columns(table, "group_columns", settings.group_columns or [])
-    if len(raters) == 1:
-        raise InputError("`rater_columns` needs two columns or more, each with one marker's scores.")
-    for column in groups:
-        if (count := len({folded(identifier(cell)) for cell in table.column(column)})) > MAX_GROUPS:
-            name = table.columns[column]
-            raise InputError(f"{table.name}: {name!r} has {count} values, and `group_columns` takes {MAX_GROUPS}.")
-    rows, unscored = [], []
-    for row, cells in enumerate(table.rows):
-        if is_missing(cells[score]):
-            unscored.append(row)
-            continue
-        if prompt is not None and not cells[prompt].strip() and not settings.pool_prompts:
-            raise InputError(f"{table.where(row)}: the prompt is empty. Fill it in, or use `pool_prompts`.")
-        has_id = key is not None and bool(cells[key].strip())
-        rows.append(
-            {
-                "id": identifier(cells[key or 0]) if has_id else f"essay-{row + 1}",
-                "has_id": has_id,
-                "prompt": "" if prompt is None else identifier(cells[prompt]),
-                "text": texts[row],
-                "score": table.score(row, score),
-                "raters": [math.nan if is_missing(cells[i]) else table.score(row, i) for i in raters],
-                "groups": [identifier(cells[i]) for i in groups],
-                "where": table.where(row),
-                "row": row,
-            }
-        )
-    if not rows:
-        raise InputError(f"{table.name}: the column {table.columns[score]!r} holds no scores.")
-    if unscored:
-        logger.warning(f"{table.name}: leaving out {len(unscored)} rows with no score, on {table.listing(unscored)}.")
-    return rows
-
-
 def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
     """The prompts that get a model each. None stands for one model that covers them all."""
     prompts = sorted(corpus.essays.unique("prompt"), key=natural_order)
@@ -214,6 +188,16 @@ def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
     if settings.pool_prompts:
         if len({str(corpus.official_scale(prompt)) for prompt in prompts}) > 1:
             raise InputError("`pool_prompts` needs one rubric, and ASAP's prompts have several. Use `prompt=all`.")
+        by_prompt = defaultdict(list)
+        for prompt, score in zip(corpus.essays["prompt"][:], corpus.essays["score"][:], strict=True):
+            by_prompt[prompt].append(score)
+        if mismatch := scale_mismatch(by_prompt):
+            if not (settings.score_range or settings.grades):
+                raise InputError(
+                    f"{mismatch} Pooled, different scales would flatter every figure. Use `prompt=all` for a model "
+                    "each or, if they do share one scale, give it as `score_range`."
+                )
+            logger.warning(f"{mismatch} If their scales differ, the pooled figures flatter the scorer.")
         return [None]
     if corpus.kind == "sample" and (others := [name for name in wanted if name not in prompts]):
         raise InputError(f"The sample stands in for prompt 1 alone, not for `prompt={others[0]}`. {asap.HOW_TO_GET}")
@@ -234,6 +218,10 @@ def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
 def choose_scale(corpus: Corpus, essays: Dataset, settings: DataSettings) -> ScoreScale:
     """The scale of these essays: as the settings give it, else ASAP's official one, else inferred from their scores."""
     official = corpus.official_scale(essays[0]["prompt"])
+    if isinstance(corpus.grades, list):
+        if settings.score_range:
+            raise InputError("`score_range` is for numbers. Give the scale of these marks as `grades`.")
+        return infer_scale([*essays["score"][:], 2], [1, len(corpus.grades)]) if corpus.grades[1:] else ScoreScale(1, 1)
     if official and not settings.score_range:
         return infer_scale([], [official.score_min, official.score_max], settings.score_step or official.score_step)
     return infer_scale(essays["score"][:], settings.score_range, settings.score_step)

@@ -9,27 +9,30 @@ from essay_scoring.settings import check_range, setting
 
 Source: TypeAlias = Any  # a path, a DataFrame, a Dataset or a list of dicts
 
-NEEDS = {"validation_file": "train_file", "test_file": "train_file", "dataset_config_name": "dataset_name"}
+NEEDS = {"validation_file": "train_file", "dataset_config_name": "dataset_name"}
 EXCLUSIVE = [
     *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir")),
     ("data_file", "dataset_name"),
     ("prompt", "pool_prompts"),
+    *(("test_file", other) for other in ("data_file", "dataset_name")),
+    *(("unseen_prompt", other) for other in ("prompt", "pool_prompts", "train_file", "folds_dir")),
 ]
 
 
 @dataclass
 class DataSettings:
     data_file: Source | None = setting(
-        None, "Scored essays: CSV, TSV, xlsx, JSONL or Parquet. Default: ASAP, or a sample."
+        None, "Scored essays: CSV, TSV, a workbook, JSONL or Parquet. Default: ASAP, or a sample."
     )
     dataset_name: str | None = setting(None, "Scored essays as a data set on the Hub, or a local folder of one.")
     dataset_config_name: str | None = setting(None, "The configuration of `dataset_name`.")
     train_file: Source | None = setting(None, "Training essays, for a split of your own.")
     validation_file: Source | None = setting(None, "Validation essays. Default: a fifth of `train_file`.")
-    test_file: Source | None = setting(None, "Test essays.")
+    test_file: Source | None = setting(None, "Test essays. Alone, it measures a saved scorer on all of them.")
     prompt: list[str] | None = setting(None, "The prompts to train for, or 'all'. Each gets a model.")
     pool_prompts: bool = setting(False, "Train one model for many prompts on one rubric.")
-    fold: str = setting("0", "The fold, or 'all'. Default: 0.")
+    unseen_prompt: str | None = setting(None, "Train for this prompt on the other prompts' marks, and none of its own.")
+    fold: str = setting("0", "The fold, or 'all'. Default: 0, or leave-one-out for under 500 marks of your own.")
     folds_dir: str | None = setting(None, "Id lists. Default: data/folds for ASAP if it exists, else seeded folds.")
     text_column: str | None = setting(None, "Default: detected from the header.")
     score_column: str | None = setting(None, "Default: detected from the header.")
@@ -37,6 +40,8 @@ class DataSettings:
     prompt_column: str | None = setting(None, "Default: detected from the header.")
     score_range: list[float] | None = setting(None, "The lowest and the highest score. Default: ASAP's, or inferred.")
     score_step: float | None = setting(None, "The gap between scores. Default: ASAP's, or inferred.")
+    grades: list[str] | None = setting(None, "The marks from lowest to highest, where their order is not plain.")
+    encoding: str | None = setting(None, "Of text files, such as cp1251. Default: detected.")
     rater_columns: list[str] | None = setting(None, "Two or more markers' own scores, for the report.")
     group_columns: list[str] | None = setting(None, "Columns such as gender, whose groups the report compares.")
     trait_columns: list[str] | None = setting(None, "Columns of trait scores, such as grammar, to predict as well.")
@@ -60,6 +65,12 @@ class DataSettings:
         if self.fold != "all" and not self.fold.isdecimal():
             raise InputError(f"`fold` must be a number from 0, or 'all', not {self.fold!r}.")
         check_range(vars(self), "score_step", zero=False)
+        if self.score_step:
+            self.score_step = next((1 / n for n in (3, 6) if abs(self.score_step - 1 / n) < 0.005), self.score_step)
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError as error:
+            raise InputError(f"`encoding={self.encoding}` is unknown. Give one such as utf-8 or cp1251.") from error
         for name in given & {"score_range", "trait_range"}:
             setattr(self, name, bounds := list(map(float, getattr(self, name))))
             if len(bounds) != 2 or not -math.inf < bounds[0] < bounds[1] < math.inf:

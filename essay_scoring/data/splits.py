@@ -1,7 +1,8 @@
 """Dividing a prompt's essays into training, validation and test parts."""
 
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,9 @@ import numpy as np
 from datasets import Dataset, DatasetDict, concatenate_datasets
 
 from essay_scoring.data import asap
-from essay_scoring.data.cells import folded, repeats
+from essay_scoring.data.cells import folded, repeats, spelt_as_in
 from essay_scoring.data.corpus import Corpus, check_scores, choose_prompts, choose_scale
-from essay_scoring.data.scales import gap_warnings
+from essay_scoring.data.scales import gap_warnings, infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import digest
@@ -25,6 +26,12 @@ POOLED = "pooled"  # what results call the prompt of a model that covers every p
 FOLDS = 5
 ID_FILES = {"train": "train_ids.txt", "validation": "dev_ids.txt", "test": "test_ids.txt"}
 FEWEST_ESSAYS = {"train": 10, "validation": 3, "test": 1}
+FEWEST_MARKS, FEW_MARKS = 5, 500  # between these, leave-one-out takes the place of a split
+FEWEST_UNSEEN = 20
+
+
+class TooFew(InputError):
+    """A prompt has too few essays, or too few different marks, to learn from."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,9 @@ class Split:
     marking_scale: ScoreScale  # the metrics'; it also holds every test score
     method: str
     pooled: bool = False
+    leave_one_out: bool = False  # then each part holds every essay, and each essay is held out in turn
+    unmarked: tuple[str, ...] = ()  # the texts of other essays on the prompt
+    other_prompts: tuple[tuple[Dataset, ScoreScale], ...] = ()  # what an unseen prompt is learnt from
 
     @property
     def place(self) -> dict[str, Any]:
@@ -56,6 +66,8 @@ class Split:
     @cached_property
     def repeated_texts(self) -> int:
         """How many held-out essays are also in an earlier part, whatever their case and spacing."""
+        if self.leave_one_out:
+            return len(texts := self.parts["train"]["text"][:]) - len(set(map(folded, texts)))
         seen: set[str] = set()
         repeated = 0
         for part in self.parts.values():
@@ -79,8 +91,10 @@ def prompt_of(record: Mapping[str, Any]) -> str | None:
     return None if record.get("pooled", record.get("prompt", POOLED) == POOLED) else record["prompt"]
 
 
-def make_splits(corpus: Corpus, settings: DataSettings, seed: int) -> list[Split]:
-    """One checked split for each prompt and fold asked for."""
+def make_splits(corpus: Corpus, settings: DataSettings, seed: int, few_marks: bool = False) -> list[Split]:
+    """One checked split for each prompt and fold asked for. With `few_marks`, leave-one-out serves a small set."""
+    if settings.unseen_prompt:
+        return [_unseen_split(corpus, settings)]
     prompts = choose_prompts(corpus, settings)
     if corpus.is_divided and (settings.fold != "0" or settings.folds_dir):
         raise InputError(f"{corpus.name} comes with its own split, so `fold` and `folds_dir` do not apply.")
@@ -93,24 +107,125 @@ def make_splits(corpus: Corpus, settings: DataSettings, seed: int) -> list[Split
         raise InputError(f"There is no fold {settings.fold}. The folds are 0 to {fold_count - 1}.")
     listed = {fold: _listed_parts(folds_dir / f"fold_{fold}", corpus) for fold in folds} if folds_dir else {}
 
-    splits = []
+    splits: list[Split] = []
     for prompt in prompts:
-        essays = _for_prompts(corpus.essays, [prompt])
-        marking_scale = choose_scale(corpus, essays, settings)
-        check_scores(essays, marking_scale)
-        for fold in folds:
-            if listed:
-                names, method = [listed[fold][key] for key in essays["id"][:]], "id lists"
-            elif corpus.is_divided:
-                names, method = _given_parts(essays, seed), f"given files, seed {seed}"
+        try:
+            essays = _for_prompts(corpus.essays, [prompt])
+            if few_marks and not listed and set(corpus.checksums) <= {"data", "train"} and len(essays) < FEW_MARKS:
+                splits.append(whole_split(corpus, essays, prompt, settings))
             else:
-                names, method = _seeded_parts(essays["score"][:], fold, seed), f"stratified folds, seed {seed}"
-            wanted = [name for name in ID_FILES if name != "test" or not corpus.is_divided or name in corpus.checksums]
-            parts = DatasetDict({name: essays.select(np.flatnonzero(np.array(names) == name)) for name in wanted})
-            _check_parts(parts, f"{corpus.name}, prompt {prompt or POOLED}, fold {fold}")
-            scale = choose_scale(corpus, concatenate_datasets([parts["train"], parts["validation"]]), settings)
-            splits.append(Split(prompt or POOLED, fold, parts, scale, marking_scale, method, prompt is None))
+                splits += _splits_of(prompt, corpus, settings, seed, {fold: listed.get(fold) for fold in folds})
+        except TooFew as error:
+            if settings.prompt != ["all"] or (prompt == prompts[-1] and not splits):
+                raise
+            logger.warning(f"Prompt {prompt} is skipped. {error}")
     return splits
+
+
+def _splits_of(
+    prompt: str | None, corpus: Corpus, settings: DataSettings, seed: int, folds: dict[int, dict[str, str] | None]
+) -> list[Split]:
+    essays, splits = _for_prompts(corpus.essays, [prompt]), []
+    marking_scale = choose_scale(corpus, essays, settings)
+    check_scores(essays, marking_scale)
+    for fold, listed in folds.items():
+        if listed:
+            names, method = [listed[key] for key in essays["id"][:]], "id lists"
+        elif corpus.is_divided:
+            names, method = _given_parts(essays, seed), f"given files, seed {seed}"
+        else:
+            names, method = _seeded_parts(essays["score"][:], fold, seed), f"stratified folds, seed {seed}"
+        wanted = [name for name in ID_FILES if name != "test" or not corpus.is_divided or name in corpus.checksums]
+        wanted = ["test"] if set(corpus.checksums) == {"test"} else wanted
+        parts = DatasetDict({name: essays.select(np.flatnonzero(np.array(names) == name)) for name in wanted})
+        _check_parts(parts, f"{corpus.name}, prompt {prompt or POOLED}, fold {fold}")
+        splits.append(
+            Split(
+                prompt or POOLED, fold, parts, _scale_of(parts, corpus, settings), marking_scale, method, prompt is None
+            )
+        )
+    return splits
+
+
+def _scale_of(parts: DatasetDict, corpus: Corpus, settings: DataSettings) -> ScoreScale:
+    seen = [part for name, part in parts.items() if name != "test"] or [parts["test"]]
+    return choose_scale(corpus, concatenate_datasets(seen), settings)
+
+
+def _unmarked(corpus: Corpus, prompt: str | None) -> tuple[str, ...]:
+    return tuple(row["text"] for row in corpus.unmarked if prompt is None or folded(prompt) == folded(row["prompt"]))
+
+
+def whole_split(corpus: Corpus, essays: Dataset, prompt: str | None, settings: DataSettings) -> Split:
+    label = f"{corpus.name}, prompt {prompt or POOLED}"
+    if len(essays) < FEWEST_MARKS:
+        raise TooFew(f"{label}: too few essays. It has {len(essays)} marks, and needs {FEWEST_MARKS}.")
+    _check_parts(DatasetDict(marked=essays), label)
+    check_scores(essays, scale := choose_scale(corpus, essays, settings))
+    parts = DatasetDict(dict.fromkeys(ID_FILES, essays))
+    return Split(
+        prompt or POOLED, 0, parts, scale, scale, "leave-one-out", prompt is None, True, _unmarked(corpus, prompt)
+    )
+
+
+def _unseen_split(corpus: Corpus, settings: DataSettings) -> Split:
+    """Any marks that the unseen prompt has serve only to test it."""
+    prompts = corpus.essays.unique("prompt")
+    prompt = spelt_as_in(prompts, str(settings.unseen_prompt))
+    scale = corpus.official_scale(prompt)
+    if settings.score_range or not scale:
+        if not (settings.score_range or isinstance(corpus.grades, list)):
+            raise InputError("`unseen_prompt` needs its `score_range`, since no mark may show it.")
+        scale = infer_scale([], settings.score_range or [1, len(corpus.grades or "")], settings.score_step or 1)
+    others = [_for_prompts(corpus.essays, [other]) for other in prompts if other != prompt]
+    others = [x for x in others if len(x) >= FEWEST_ESSAYS["train"] and len(set(x["score"][:])) > 1]
+    if len(others) < 2:
+        raise InputError(
+            f"`unseen_prompt` learns from two other prompts or more, each with {FEWEST_ESSAYS['train']} marks."
+        )
+    check_scores(tested := _for_prompts(corpus.essays, [prompt]), scale)
+    sources = tuple((x, choose_scale(corpus, x, replace(settings, score_range=None, score_step=None))) for x in others)
+    parts, pile = DatasetDict({"test": tested} if len(tested) else {}), (*tested["text"][:], *_unmarked(corpus, prompt))
+    return Split(prompt, 0, parts, scale, scale, "other prompts", unmarked=pile, other_prompts=sources)
+
+
+def with_pile(split: Split, texts: Sequence[str]) -> Split:
+    """With further unmarked essays, where the split learns from any."""
+    if split.leave_one_out or split.other_prompts:
+        known = set(split.parts["train"]["text"][:]) if split.leave_one_out else set()
+        split = replace(
+            split, unmarked=tuple(x for x in dict.fromkeys([*split.unmarked, *texts]) if x.strip() and x not in known)
+        )
+    if split.other_prompts and len(split.unmarked) < FEWEST_UNSEEN:
+        raise InputError(
+            f"Prompt {split.prompt} has {len(split.unmarked)} essays, and `unseen_prompt` needs {FEWEST_UNSEEN}. "
+            "Put them in the sheet with no marks, or give them as `predict_file`."
+        )
+    return split
+
+
+def essay_parts(split: Split, corpus: Corpus) -> tuple[Dataset, list[str], list[str]]:
+    """A split's essays in the order of their file, a short digest of each, and the part that each is in."""
+    parts = {where: name for name, part in split.parts.items() for where in part["where"][:]}
+    essays = corpus.essays.select([i for i, where in enumerate(corpus.essays["where"][:]) if where in parts])
+    seen: Counter[str] = Counter()
+    keys = [digest([text, seen.update([text]) or seen[text]])[:12] for text in essays["text"][:]]  # type: ignore[func-returns-value]
+    return essays, keys, [parts[where] for where in essays["where"][:]]
+
+
+def as_before(split: Split, corpus: Corpus, settings: DataSettings, before: dict[str, str]) -> Split:
+    """The split with each earlier essay in the part that it was in, by the digests of `essay_parts`."""
+    essays, keys, names = essay_parts(split, corpus)
+    if set(before.values()) == {"test"}:  # every essay was held out in turn
+        return split if split.leave_one_out else whole_split(corpus, essays, prompt_of(split.place), settings)
+    kept = np.array([before.get(key, name) for key, name in zip(keys, names, strict=True)])
+    if split.leave_one_out or kept.tolist() == names:
+        return split
+    parts = DatasetDict({name: essays.select(np.flatnonzero(kept == name)) for name in split.parts})
+    _check_parts(parts, f"{corpus.name}, prompt {split.prompt}, fold {split.fold}")
+    return replace(
+        split, parts=parts, scale=_scale_of(parts, corpus, settings), method=f"{split.method}, earlier essays kept"
+    )
 
 
 def _for_prompts(essays: Dataset, prompts: list[str | None]) -> Dataset:
@@ -124,13 +239,15 @@ def essays_of(corpus: Corpus, settings: DataSettings, one_model: bool = False) -
     return _for_prompts(corpus.essays, prompts)
 
 
-def training_split(corpus: Corpus, settings: DataSettings, seed: int) -> Split:
+def training_split(corpus: Corpus, settings: DataSettings, seed: int, few_marks: bool) -> Split:
     """All of one prompt's essays, with none kept for a test."""
+    if settings.unseen_prompt:
+        return _unseen_split(corpus, settings)
     essays = essays_of(corpus, settings, one_model=True)
     if not corpus.is_divided:
         essays = essays.remove_columns("part").add_column("part", ["train"] * len(essays))
         corpus = replace(corpus, checksums={"train": corpus.checksums["data"]})
-    return make_splits(replace(corpus, essays=essays), settings, seed)[0]
+    return make_splits(replace(corpus, essays=essays), settings, seed, few_marks)[0]
 
 
 def folds_checksum(corpus: Corpus, settings: DataSettings) -> str | None:
@@ -183,7 +300,7 @@ def _seeded_parts(scores: list[float], fold: int, seed: int) -> list[str]:
 def _given_parts(essays: Dataset, seed: int) -> list[str]:
     """The user's own split. With no validation file, a fifth of the training file serves."""
     names, scores = essays["part"][:], essays["score"][:]
-    if "validation" not in names:
+    if "validation" not in names and "train" in names:
         training = [i for i, name in enumerate(names) if name == "train"]
         for index, name in zip(training, _seeded_parts([scores[i] for i in training], 0, seed), strict=True):
             if name == "validation":
@@ -193,12 +310,12 @@ def _given_parts(essays: Dataset, seed: int) -> list[str]:
 
 def _check_parts(parts: DatasetDict, label: str) -> None:
     for name, part in parts.items():
-        if len(part) < FEWEST_ESSAYS[name]:
-            raise InputError(
+        if len(part) < FEWEST_ESSAYS.get(name, 0):
+            raise TooFew(
                 f"{label}: too few essays. The {name} part has {len(part)}, and needs {FEWEST_ESSAYS[name]} or more."
             )
         if name != "test" and len(scores := set(part["score"][:])) == 1:
-            raise InputError(f"{label}: every {name} essay has the score {scores.pop():g}, so nothing can be learnt.")
+            raise TooFew(f"{label}: every {name} essay has the score {scores.pop():g}, so nothing can be learnt.")
         for text, where in zip(part["text"][:], part["where"][:], strict=True):
             if not text.strip():
                 raise InputError(f"{where}: the essay is empty. Fill it in or remove the row.")

@@ -4,18 +4,30 @@ import datetime
 import json
 import logging
 import math
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from essay_scoring.data.cells import parse_number
-from essay_scoring.data.headers import could_be_header, has_usual_name
+from essay_scoring.data.headers import bare, could_be_header, has_usual_name
 from essay_scoring.errors import InputError, some
 
 logger = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 5
+SUMMARY = re.compile(
+    r"(class |overall |grand )?(average|avg|mean|median|mode|total|sum|count|m(in|ax)(imum)?|sd|st ?dev"
+    r"|standard deviation)s?( (score|mark|grade)s?)?:?|points possible|open-ended response|\{\"importid\":.*",
+    re.IGNORECASE,
+)
 
 Record = tuple[int, list[str]]  # the line or row on which it starts, and its cells
+
+
+class Fault(NamedTuple):
+    flag: str  # "unread" or "partly_read"
+    cause: str
 
 
 @dataclass
@@ -26,6 +38,7 @@ class Table:
     rows: list[list[str]]
     places: Sequence[int | str]
     sha256: str = ""
+    faults: dict[int, Fault] = field(default_factory=dict)  # by row
 
     @classmethod
     def from_records(cls, name: str, unit: str, header: list[str], body: list[Record]) -> "Table":
@@ -38,10 +51,29 @@ class Table:
         return f"{self.name}, {self.unit} {self.places[row]}"
 
     def listing(self, rows: Iterable[int]) -> str:
-        return f"{self.unit}s {some(self.places[row] for row in sorted(rows))}"
+        places = [self.places[row] for row in sorted(rows)]
+        return f"{self.unit}{'s' * (len(places) > 1)} {some(places)}"
 
     def column(self, position: int) -> list[str]:
         return [cells[position] for cells in self.rows]
+
+    def is_pupils(self, row: int) -> bool:
+        """Whether the row is neither a further header nor a summary of the other rows."""
+        cells = self.rows[row]
+        repeated = sum(len(x) < 99 and bare(x) == bare(y) != "" for x, y in zip(cells, self.columns, strict=True))
+        if repeated > 1 or (repeated and len(cells) > 1 and row == 0 and could_be_header(cells)):
+            return False
+        words = [cell.strip() for cell in cells if re.search(r"[^\W\d_]{2}", cell) and cell.strip() != "Response"]
+        at_an_end = not MAX_TITLE_ROWS <= row < len(self.rows) - MAX_TITLE_ROWS
+        return not (words and at_an_end and all(map(SUMMARY.fullmatch, words)))
+
+    def of_pupils(self) -> "Table":
+        if self.unit == "file" or not (others := {row for row in range(len(self.rows)) if not self.is_pupils(row)}):
+            return self
+        logger.warning(f"{self.name}: leaving out {self.listing(others)}, as further headers or summaries.")
+        if not (kept := [row for row in range(len(self.rows)) if row not in others]):
+            raise InputError(f"{self.name} holds no essays.")
+        return replace(self, rows=[self.rows[row] for row in kept], places=[self.places[row] for row in kept])
 
     def score(self, row: int, column: int) -> float:
         cell = self.rows[row][column]

@@ -30,7 +30,7 @@ def trait_name(title: str) -> str:
 
 def add_traits(rows: list[Row], tables: list[Table], settings: DataSettings, is_asap: bool) -> list[str]:
     """Give each row its `traits`, with NaN for a gap, and return their names."""
-    files = [read_table(path) for path in settings.trait_files or []]
+    files = [read_table(path, settings.encoding).of_pupils() for path in settings.trait_files or []]
     wanted = _wanted(settings.trait_columns or [], [*tables, *files])
     sources = [_beside_essays(rows, tables, wanted), *(_by_id(rows, table, wanted, settings) for table in files)]
     if is_asap and (wanted or files):

@@ -9,6 +9,8 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
 
@@ -35,8 +37,21 @@ DIGEST_BYTES = 16
 READ_AT_ONCE = 32
 
 
+own_cache: ContextVar[Path | None] = ContextVar("own_cache", default=None)
+
+
+@contextmanager
+def caching_in(folder: Path) -> Iterator[None]:
+    """Keep features here, those of essays that are only scored too, so that they can be deleted together."""
+    token = own_cache.set(folder)
+    try:
+        yield
+    finally:
+        own_cache.reset(token)
+
+
 def cache_root() -> Path:
-    return Path(os.environ.get("ESSAY_SCORING_CACHE") or Path(HF_HOME) / "essay-scoring")
+    return own_cache.get() or Path(os.environ.get("ESSAY_SCORING_CACHE") or Path(HF_HOME) / "essay-scoring")
 
 
 def _layer_digests(model: BertForEssayScoring) -> list[bytes]:

@@ -17,6 +17,7 @@ from essay_scoring.features.trial import trying
 from essay_scoring.files import writing
 from essay_scoring.model.configuration_aes import EssayScoringConfig
 from essay_scoring.model.encoder import auto_class
+from essay_scoring.model.head_only import named_tokenizer
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.pooling import parse_pooling
 
@@ -25,24 +26,26 @@ LONGEST_WINDOW = 8190
 
 def load_tokenizer(source: str) -> Any:
     with loading(source), quietly():
+        if named := (saved_settings(source) or {}).get("encoder_source"):
+            return named_tokenizer(named)
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("its tokenizer files are missing.")
     return tokenizer
 
 
-def _load_whole(model_class: Any, source: str) -> Any:
+def _load_whole(model_class: Any, source: str, **options: Any) -> Any:
     """Load in fp32. transformers would fill a missing weight with random numbers; here it is an error."""
-    with loading(source), quietly():
+    with loading(source, exclusive=True), quietly():
         model, report = model_class.from_pretrained(
-            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
         )
         if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
             raise ValueError(f"it has no weights for {some(missing, 3)}.")
     return model
 
 
-def load_scorer(source: str, trust_remote_code: bool = False) -> BertForEssayScoring:
+def load_scorer(source: str, trust_remote_code: bool = False, **options: Any) -> BertForEssayScoring:
     """With this library's code, unless the folder's own is trusted: it may hold a pooler that is unknown here."""
     if not (settings := saved_settings(source)):
         raise InputError(f"{source} is not a saved scorer.")
@@ -57,7 +60,7 @@ def load_scorer(source: str, trust_remote_code: bool = False) -> BertForEssaySco
                     "pooler, or let the folder's code run with `trust_remote_code`."
                 ) from None
             model_class = get_class_from_dynamic_module(settings["auto_map"]["AutoModel"], source)
-    return _load_whole(model_class, source)
+    return _load_whole(model_class, source, **options)
 
 
 def first_position(encoder: Any) -> int:
@@ -117,7 +120,8 @@ class Encoder:
             raise InputError(f"The pooling {settings['pooling']} reads layer {depth}, and {self.source} keeps {kept}.")
         window_size = _window_size(stock, settings.get("whole_essay", True))
         config = EssayScoringConfig(encoder_config=copy.deepcopy(self.settings), window_size=window_size, **settings)
-        with no_init_weights(), trying(self.source):  # drawing weights, only to replace them, would take seconds
+        # Drawing weights, only to replace them, would take seconds.
+        with loading(self.source, exclusive=True), no_init_weights(), trying(self.source):
             model = BertForEssayScoring(config)
 
         weights = stock.state_dict()
@@ -138,4 +142,5 @@ def save_scorer(model: BertForEssayScoring, tokenizer: Any, folder: Path) -> Non
     model.config.name_or_path = ""
     with writing(folder), quietly():
         model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        if not model.config.encoder_source:
+            tokenizer.save_pretrained(folder)

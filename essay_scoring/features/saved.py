@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,15 @@ from safetensors import SafetensorError
 from essay_scoring.errors import InputError
 
 MODEL_TYPE = "essay-scoring"
+_LOADING = threading.RLock()  # transformers patches torch while it loads a model, so threads take turns
 ARCHITECTURE = ("pooling", "head", "use_counts")
 
 
 @contextmanager
-def loading(source: str) -> Iterator[None]:
+def loading(source: str, exclusive: bool = False) -> Iterator[None]:
     try:
-        yield
+        with _LOADING if exclusive else nullcontext():
+            yield
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         raise InputError(f"Cannot load the model {source}: {error}") from error
 

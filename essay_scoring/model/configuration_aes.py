@@ -5,7 +5,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from .scale import ScoreScale
+from .scale import Grades, ScoreScale
 
 FORMAT_VERSION = 2
 SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
@@ -37,6 +37,11 @@ class EssayScoringConfig(PreTrainedConfig):
         format_version: int = FORMAT_VERSION,
         traits: list[dict[str, Any]] | None = None,
         precision: str = "fp32",
+        grades: Grades = None,
+        answer_only: bool = False,
+        passage_limits: dict[str, float] | None = None,
+        question_runs: list[int] | None = None,
+        encoder_source: dict[str, str] | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -62,6 +67,11 @@ class EssayScoringConfig(PreTrainedConfig):
         self.trained_on = trained_on
         self.traits = traits
         self.precision = precision
+        self.grades = grades
+        self.answer_only = answer_only
+        self.passage_limits = passage_limits
+        self.question_runs = question_runs
+        self.encoder_source = encoder_source
         self.format_version = format_version
         super().__init__(**kwargs)
 
@@ -75,7 +85,13 @@ class EssayScoringConfig(PreTrainedConfig):
 
     @property
     def score_fields(self) -> tuple[str, ...]:
-        return (*SCORE_FIELDS, *(f"predicted_{name}" for name in self.trait_scales))
+        predicted = ["grade"] * bool(self.grades) + list(self.trait_scales)
+        return (*SCORE_FIELDS, *(f"predicted_{name}" for name in predicted), *["left_out"] * self.answer_only)
+
+    @property
+    def scorer_flags(self) -> list[str]:
+        """What every score carries. A format-1 scorer goes on giving the flags that it gave."""
+        return ["unfit_scorer"] * bool(self.format_version > 1 and (self.trained_on or {}).get("unfit"))
 
     def continuous_score(self, output: float, calibrated: bool = True) -> float:
         return self.scale.continuous_score(output, calibrated)

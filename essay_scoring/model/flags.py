@@ -16,6 +16,7 @@ FLAGS = {
     "coherence": ("incoherent", ""),
 }
 REPEATED_RUN = 5  # words
+COMMONEST_WORDS = 400  # of a tokenizer's; an essay on any subject uses them
 STRETCH = 80  # pairs of words
 
 
@@ -48,6 +49,11 @@ class Wording:
         ids, counts = np.unique(np.fromiter(chain(*essay.windows), int), return_counts=True)
         return ids, np.sqrt(counts) * self.is_word[ids]
 
+    def tells_topic(self, tokens: np.ndarray) -> np.ndarray:
+        """A word that is no single token, given as -1, may only be misspelt, and so says nothing."""
+        common = np.flatnonzero(self.is_word[: 20 * COMMONEST_WORDS])[:COMMONEST_WORDS]
+        return (tokens > common.max(initial=0)) & (self.is_word[tokens] > 0)
+
     def word_classes(self, words: Sequence[int]) -> np.ndarray:
         hashes, others = np.array(words, int), len(self.common_words)
         positions = np.searchsorted(self.common_words, hashes).clip(max=others - 1)
@@ -71,7 +77,7 @@ class Wording:
     def flags(self, essay: EncodedEssay, limits: dict[str, list[float | None]] | None) -> list[str]:
         if not essay.windows:
             return ["empty"]
-        measures, raised = self.measures(essay), []
+        measures, raised = self.measures(essay), list(essay.padding_flags)
         for name, value in measures.items():
             low, high = (limits or {}).get(name, (None, None))
             under, over = FLAGS.get(name, ("unusual", "unusual"))

@@ -1,7 +1,7 @@
 """BertForEssayScoring: an encoder, a pooling of its layers and a regression head."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,8 @@ from .arithmetic import HALVES, PRECISIONS, fastest_multiply, reused_casts
 from .batching import micro_batches, token_budget
 from .configuration_aes import EssayScoringConfig
 from .encoder import build_encoder
+from .explanation import explanation
+from .head_only import head_weights, named_encoder
 from .heads import HEADS, CountFeatures, Standardizer
 from .pipeline_aes import EssayScoringPipeline
 from .pooler_source import HOME, own_poolers_file
@@ -58,7 +60,8 @@ class BertForEssayScoring(PreTrainedModel):
         encoder_config = AutoConfig.for_model(**config.encoder_config)
         hidden_size = encoder_config.hidden_size
         self.pooling = EssayPooling(config.pooling, encoder_config.num_hidden_layers, hidden_size)
-        self.encoder = build_encoder(encoder_config, max(self.pooling.layers))
+        # A head that was saved alone gets its encoder in `from_pretrained`.
+        self.encoder: Any = None if config.encoder_source else build_encoder(encoder_config, max(self.pooling.layers))
         self.standardizer = Standardizer(self.pooling.layer_pooler.width)
         self.count_features = CountFeatures() if config.use_counts else None
         width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
@@ -79,9 +82,23 @@ class BertForEssayScoring(PreTrainedModel):
     def pad_token_id(self) -> int:
         return getattr(self.encoder.config, "pad_token_id", None) or 0
 
+    @classmethod
+    def from_pretrained(cls, *args: Any, encoders: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
+        """`encoders` are those already in memory, by fingerprint, for a head that was saved alone."""
+        loaded = super().from_pretrained(*args, **kwargs)
+        model: Any = loaded[0] if isinstance(loaded, tuple) else loaded
+        if source := model.config.encoder_source:
+            known = (encoders or {}).get(source["sha256"])
+            model.encoder = known or named_encoder(model.config, max(model.pooling.layers)).to(model.device)
+            for name, buffer in model.screen.named_buffers():
+                setattr(model.screen, name, buffer if name == "common_words" else buffer.float())
+        return loaded
+
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """Also write the pipeline's entry and any poolers of the user's own, so that the folder stands alone."""
         self.config.custom_pipelines = PIPELINES
+        if self.config.encoder_source:
+            kwargs["state_dict"] = head_weights(self.state_dict())
         super().save_pretrained(save_directory, *args, **kwargs)
         own = {name: pooler for name, pooler in self.pooling.classes.items() if pooler.__module__ != HOME}
         if own:
@@ -99,9 +116,8 @@ class BertForEssayScoring(PreTrainedModel):
             (plain,), framed = tokenize(["a"]), tokenizer("a")["input_ids"]
             opening, closing = framed[: framed.index(plain[0])], framed[framed.index(plain[0]) + len(plain) :]
         special = zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
-        return Reader(
-            self.config, tokenize, opening, closing, {x: i for x, i in special if i != tokenizer.unk_token_id}
-        )
+        known = {token: i for token, i in special if i != tokenizer.unk_token_id}
+        return Reader(self.config, tokenize, opening, closing, known, self.screen.wording)
 
     def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
         """Clean, tokenise and window the texts as this model's config says."""
@@ -234,11 +250,21 @@ class BertForEssayScoring(PreTrainedModel):
         for essay in essays:
             score: dict[str, Any] = dict.fromkeys(config.score_fields)
             if essay.windows:
-                score |= named_scores(next(outputs), config.scale, config.interval_radius, config.trait_scales)
-            scores.append(score | {"flags": wording.flags(essay, config.flag_limits)})
+                score |= named_scores(
+                    next(outputs), config.scale, config.interval_radius, config.trait_scales, config.grades
+                )
+            score["flags"] = wording.flags(essay, config.flag_limits) + config.scorer_flags * bool(essay.windows)
+            scores.append(score | ({"left_out": essay.left_out} if config.answer_only else {}))
         return scores
 
-    def score(self, texts: Sequence[str], tokenizer: Any, precision: str | None = None) -> list[dict[str, Any]]:
+    def explain(
+        self, text: str, essay: EncodedEssay, score: dict[str, Any], tokenizer: Any, precision: str
+    ) -> dict[str, Any]:
+        return explanation(self.reader(tokenizer), text, essay, score, lambda essays: self.predict(essays, precision))
+
+    def score(
+        self, texts: Sequence[str], tokenizer: Any, precision: str | None = None, explain: bool = False
+    ) -> list[dict[str, Any]]:
         """Return `config.score_fields` for each text. An empty essay gets the flag "empty", and None for the rest."""
         texts = texts if isinstance(texts, str) else list(texts)
         check_texts(texts)
@@ -248,6 +274,10 @@ class BertForEssayScoring(PreTrainedModel):
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
             scores += self.scores_from(essays, self.pooled([essay for essay in essays if essay.windows], precision))
+            for position, essay in enumerate(essays if explain else [], start):
+                scores[position]["explanation"] = self.explain(
+                    texts[position], essay, scores[position], tokenizer, precision
+                )
         return scores
 
 

@@ -4,20 +4,31 @@ from typing import Any
 
 from transformers import Pipeline
 
+from .head_only import named_tokenizer
+
 
 class EssayScoringPipeline(Pipeline):
     """Gives scores, an interval and flags: one dict for an essay, a list of dicts for many."""
 
     model: Any
-    _load_tokenizer: Any = True
+    _load_tokenizer: Any = None  # a head that was saved alone has none in its folder
     _load_processor: Any = False
     _load_image_processor: Any = False
     _load_feature_extractor: Any = False
 
-    def _sanitize_parameters(self, precision: str | None = None, **unknown: Any) -> tuple[dict, dict, dict]:
+    def __init__(self, model: Any, tokenizer: Any = None, *args: Any, **kwargs: Any) -> None:
+        if model.config.encoder_source:
+            tokenizer = named_tokenizer(model.config.encoder_source)
+        if tokenizer is None:
+            raise ValueError("The essay-scoring pipeline needs the scorer's tokenizer.")
+        super().__init__(model, tokenizer, *args, **kwargs)
+
+    def _sanitize_parameters(
+        self, precision: str | None = None, explain: bool | None = None, **unknown: Any
+    ) -> tuple[dict, dict, dict]:
         if unknown:
-            raise TypeError(f"The essay-scoring pipeline takes `precision` alone, not {', '.join(unknown)}.")
-        return {}, {"precision": precision} if precision else {}, {}
+            raise TypeError(f"The essay-scoring pipeline takes `precision` and `explain`, not {', '.join(unknown)}.")
+        return {}, {name: x for name, x in (("precision", precision), ("explain", explain)) if x is not None}, {}
 
     def __call__(self, inputs: Any, *args: Any, num_workers: Any = None, batch_size: Any = None, **kwargs: Any) -> Any:
         # The model batches essays by length itself, so the stock loader and its batch size are bypassed.

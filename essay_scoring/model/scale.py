@@ -3,8 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 TOLERANCE = 1e-6
+
+# How marks are spelt: the grades for the scores 1, 2 and so on, or a form such as "Level {}", or as plain numbers.
+Grades = list[str] | str | None
+
+
+def spelt(score: float, grades: Grades) -> str:
+    """A score between two grades, such as the mean of two markers, names both."""
+    if isinstance(grades, list):
+        return "/".join(grades[place - 1] for place in sorted({math.floor(score), math.ceil(score)}))
+    return (grades or "{}").replace("{}", f"{round(score, 2) + 0:g}")
 
 
 @dataclass
@@ -18,7 +29,8 @@ class ScoreScale:
     calibration_intercept: float = 0.0
 
     def __str__(self) -> str:
-        return f"{self.score_min:g} to {self.score_max:g} in steps of {self.score_step:g}"
+        step = {3: "thirds", 6: "sixths"}.get(round(1 / self.score_step, 6), f"steps of {self.score_step:g}")  # type: ignore[call-overload]
+        return f"{self.score_min:g} to {self.score_max:g} in {step}"
 
     def __contains__(self, score: float) -> bool:
         steps = (score - self.score_min) / self.score_step
@@ -60,12 +72,14 @@ class ScoreScale:
 
 
 def named_scores(
-    outputs: list[float], scale: ScoreScale, radius: float | None, traits: dict[str, ScoreScale]
-) -> dict[str, float]:
+    outputs: list[float], scale: ScoreScale, radius: float | None, traits: dict[str, ScoreScale], grades: Grades = None
+) -> dict[str, Any]:
     """An essay's scores, from the head's output and then each trait's."""
     continuous = scale.continuous_score(outputs[0])
-    scores = {"predicted_score": scale.nearest_score(continuous), "continuous_score": continuous}
+    scores: dict[str, Any] = {"predicted_score": scale.nearest_score(continuous), "continuous_score": continuous}
     scores["score_low"], scores["score_high"] = scale.interval(continuous, radius)
+    if grades:
+        scores["predicted_grade"] = spelt(scores["predicted_score"], grades)
     for (name, trait), output in zip(traits.items(), outputs[1:], strict=True):
         scores[f"predicted_{name}"] = trait.nearest_score(trait.continuous_score(output))
     return scores

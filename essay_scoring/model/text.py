@@ -5,10 +5,17 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from .housekeeping import Span
+from .passages import PassageFinder, without
+from .typography import PlainText, flowing, plain_text
+
 MAX_ESSAY_CHARACTERS = 250_000  # about 45,000 words
+MOST_KNOWN_WORDS = 50_000
 
 
 @dataclass
@@ -18,6 +25,8 @@ class EncodedEssay:
     truncated: bool
     words: list[int]  # a hash of each word
     style: dict[str, float]
+    left_out: list[dict[str, Any]] = field(default_factory=list)  # each with its place in the text as it was given
+    padding_flags: list[str] = field(default_factory=list)
 
     @property
     def tokens(self) -> int:
@@ -90,6 +99,24 @@ class Reader:
     opening: list[int]  # the special tokens before each window
     closing: list[int]
     special_tokens: dict[str, int]
+    wording: Any = None
+    _word_tokens: dict[str, int] = field(default_factory=dict)
+
+    def word_tokens(self, words: list[str]) -> np.ndarray:
+        """Each word's token, or -1 if it takes several."""
+        known = self._word_tokens
+        if len(known) > MOST_KNOWN_WORDS:
+            known.clear()
+        if new := list(set(words) - known.keys()):
+            tokens = self.tokenize([f" {word.lower()}" for word in new])
+            known |= {word: ids[0] if len(ids) == 1 else -1 for word, ids in zip(new, tokens, strict=True)}
+        return np.array([known[word] for word in words], int)
+
+    @property
+    def finder(self) -> PassageFinder:
+        return PassageFinder(
+            self.wording, self.config.passage_limits or {}, self.config.question_runs or [], self.word_tokens
+        )
 
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         """XLM-R's vocabulary gives its own </s> for those four characters, so there they are typed apart."""
@@ -99,9 +126,27 @@ class Reader:
             (tokens[position],) = self.tokenize([re.sub(typed, lambda found: " ".join(found[0]), texts[position])])
         return tokens
 
+    def answer(self, text: str) -> tuple[PlainText, list[Span], list[str]]:
+        """The plain text, the passages of it that are left out, and the flags that they raise."""
+        if not self.config.answer_only:
+            return PlainText(text), [], []
+        return (plain := plain_text(text)), *self.finder.find(plain.text)
+
+    def written(self, text: str, left_out: list[Span]) -> str:
+        return (flowing if self.config.answer_only else normalize)(without(text, left_out))
+
     def encode(self, texts: Sequence[str]) -> list[EncodedEssay]:
         check_texts(texts)
-        config, written = self.config, list(map(normalize, texts))
+        answers = list(map(self.answer, texts))
+        essays = self.encode_as_they_are([self.written(plain.text, spans) for plain, spans, _ in answers])
+        for essay, (text, spans, flags) in zip(essays, answers, strict=True):
+            essay.padding_flags = flags
+            places = ((*text.original_span(start, end), reason) for start, end, reason in spans)
+            essay.left_out = [dict(zip(("start", "end", "reason"), place, strict=True)) for place in places]
+        return essays
+
+    def encode_as_they_are(self, written: list[str]) -> list[EncodedEssay]:
+        config = self.config
         tokens = self._tokens(list(map(clean, written)) if config.clean_text else written)
         essays = []
         for text, ids in zip(written, tokens, strict=True):

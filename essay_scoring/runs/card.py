@@ -54,7 +54,7 @@ gets a flag and no score.
 
 ## Data and split
 
-{data}. Fold {fold}, from {method}: {sizes}.
+{data}. {division}.
 
 ## Figures
 
@@ -73,7 +73,9 @@ The validation essays may have chosen the epoch and the calibration, or joined t
 - It is meant for research, and as a second reader beside a person. Do not let it alone decide a student's mark.
 - It knows one rubric and the prompts it was trained on. It scores any other text too, and its flags miss some.
 - It learnt from its training scores, with whatever bias they have. Check its fairness on your own students.
-- Longer essays tend to score higher, so padding can raise a score. It does not check facts.
+- Longer essays tend to score higher, so padding that it does not notice can raise a score. It does not check facts.
+- It holds no essay. It holds weights and hashes for words that three or more training essays use, and hashes of the
+  question. Someone who guesses such a word, such as a teacher's name, can confirm it from these files.
 - {reading}
 """
 
@@ -106,14 +108,18 @@ def _metadata(result: RunResult, data_name: str) -> str:
         library_name="transformers",
         base_model=None if "@" in source else source,  # "@" marks a local folder
         tags=["essay-scoring"],
-        eval_results=listed,
+        eval_results=listed or None,
     ).to_yaml()
 
 
 def _figures_table(result: RunResult) -> str:
     parts = result.figures
     rows = [["", *map(str.capitalize, parts)], ["---"] * (len(parts) + 1)]
-    rows += [[title, *(f"{part[name]:.4f}" for part in parts.values())] for name, title in METRICS.items()]
+    rows += [
+        [title, *(f"{part[name]:.4f}" for part in parts.values())]
+        for name, title in METRICS.items()
+        if parts and all(name in part for part in parts.values())
+    ]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -126,6 +132,14 @@ def _traits_table(config: EssayScoringConfig, result: RunResult) -> str:
         qwks = [f"{known[key]:.4f}" if key in known else "-" for key in ("eval_qwk", "test_qwk")]
         rows.append([f"`predicted_{name}`", str(scale), *qwks])
     return "\nIt also scores these traits.\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def division(result: RunResult) -> str:
+    sizes = result.split["essays"]
+    if result.split["method"] == "leave-one-out":
+        return f"All {sizes['train']} marked essays were used, and each was held out in turn for the figures"
+    listed = ", ".join(f"{count} {name} essays" for name, count in sizes.items())
+    return f"Fold {result.fold}, from {result.split['method']}: {listed or 'no essays were tested'}"
 
 
 def model_card(config: EssayScoringConfig, result: RunResult) -> str:
@@ -146,9 +160,7 @@ def model_card(config: EssayScoringConfig, result: RunResult) -> str:
         scale=config.scale,
         version=result.details["versions"]["essay-scoring"],
         data=as_text(data_name),
-        fold=result.fold,
-        method=split["method"],
-        sizes=", ".join(f"{count} {name} essays" for name, count in split["essays"].items()),
+        division=division(result),
         figures=_figures_table(result),
         traits=_traits_table(config, result),
         settings="\n".join(f"| `{name}` | {as_text(value)} |" for name, value in settings.items()),
@@ -157,6 +169,5 @@ def model_card(config: EssayScoringConfig, result: RunResult) -> str:
 
 
 def save_with_card(model: BertForEssayScoring, tokenizer: Any, result: RunResult, folder: Path) -> None:
-    model.config.trained_on = {**(model.config.trained_on or {}), "unfit": result.unfit}
     save_scorer(model, tokenizer, folder)
     (folder / "README.md").write_text(model_card(model.config, result), "utf-8")

@@ -23,7 +23,7 @@ NOTE = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class System:
     name: str
     results: list[RunResult]
@@ -76,8 +76,18 @@ def _check_same_essays(first: System, second: System) -> None:
         raise InputError(f"{problem}: they come from different files.")
 
 
+def _narrow_to_shared_essays(systems: Sequence[System]) -> None:
+    """Leave-one-out tests every essay, so beside a run with a test part it counts on that part alone."""
+    whole = [system for system in systems if all(run.split["method"] == "leave-one-out" for run in system.results)]
+    for other in [system for system in systems if system not in whole][:1]:
+        for key, seeds in (pair for system in whole for pair in system.runs.items() if pair[0] in other.runs):
+            wanted = set(next(iter(other.runs[key].values())).ids)
+            seeds |= {seed: scores.only([key in wanted for key in scores.ids]) for seed, scores in seeds.items()}
+
+
 def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
     """A row for each system in each scope. A scope is a prompt, the mean, or the mean with traits."""
+    _narrow_to_shared_essays(systems)
     for other in systems[1:]:
         _check_same_essays(systems[0], other)
     columns = [system.qwks() for system in systems]

@@ -10,11 +10,11 @@ from typing import Any
 
 from essay_scoring.data.corpus import Corpus, check_scores
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import Split
+from essay_scoring.data.splits import Split, as_before, essay_parts, make_splits
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.runtime import on_main_process
-from essay_scoring.files import slug
+from essay_scoring.files import slug, write_json
 from essay_scoring.progress import progress_of
 from essay_scoring.runs.card import save_with_card
 from essay_scoring.runs.folder import REPLACED, RunFolder
@@ -25,8 +25,8 @@ from essay_scoring.runs.onnx_export import check_onnx_installed, export_onnx
 from essay_scoring.runs.pile import Pile
 from essay_scoring.runs.report import write_report
 from essay_scoring.runs.results import RunResult
-from essay_scoring.runs.scoring import score_pile
-from essay_scoring.runs.settings import ONNX, PREDICTIONS, REPORT, RUNS, RunSettings, UploadSettings
+from essay_scoring.runs.scoring import Source, score_pile
+from essay_scoring.runs.settings import ONNX, PARTS, PREDICTIONS, REPORT, RUNS, RunSettings, UploadSettings
 from essay_scoring.runs.tracking import log_figures, tracked
 from essay_scoring.training.learner import Learner, Trained
 from essay_scoring.training.recipe import Recipe
@@ -62,7 +62,7 @@ class Experiment:
         self.path = Path(output.output_dir or RUNS / self.name)
         if not output.do_train:
             splits = list(map(self._on_saved_scale, splits))
-        self.runs = [Run(split, self._folder(split)) for split in splits]
+        self.runs = list(map(self._run, splits))
         for run in self.runs:
             self._look(run)
             if self.upload.push_to_hub:
@@ -76,12 +76,39 @@ class Experiment:
             check_scores(part, scale)
         return replace(split, scale=scale, marking_scale=scale)
 
-    def _folder(self, split: Split) -> RunFolder:
-        """A run that the same command finished under the first release stays finished."""
-        earlier = self._folder_for(split, format_1_settings(self.settings, self.learner.recipe))
-        if not self.output.overwrite_output_dir and earlier.holds_this_run() and self._finished(earlier, split):
-            return earlier
-        return self._folder_for(split, self.settings)
+    @property
+    def _can_grow(self) -> bool:
+        """Whether the essays are a user's own sheet, to which marks may be added."""
+        data, corpus = self.data, self.corpus
+        return (
+            self.output.do_train
+            and corpus.kind == "other"
+            and not (corpus.is_divided or data.folds_dir or data.unseen_prompt)
+        )
+
+    def _parts(self, split: Split) -> dict[str, str]:
+        return dict(zip(*essay_parts(split, self.corpus)[1:], strict=True))
+
+    def _run(self, split: Split) -> Run:
+        """A run that the same command finished under the first release stays finished, on the split that it had."""
+        recipe, folder = self.learner.recipe, self._folder_for(split, self.settings)
+        if self.output.overwrite_output_dir:
+            return Run(split, folder)
+        earlier = self._folder_for(split, format_1_settings(self.settings, recipe))
+        if earlier.holds_this_run() and self._finished(earlier, split):
+            folds = make_splits(self.corpus, self.data, recipe.split_seed) if split.leave_one_out else [split]
+            return Run(next(fold for fold in folds if fold.place == split.place), earlier)
+        if self._can_grow:
+            # With no folder named, the run on the shorter sheet has another name, and stays as it is.
+            siblings = RUNS.glob(f"{self.name[:-8]}*/{folder.path.parent.name}/{folder.path.name}")
+            others = [] if self.output.output_dir else sorted(siblings, key=lambda path: -path.stat().st_mtime)
+            for path in [folder.path, *others]:
+                before = replace(folder, path=path).earlier_parts()
+                if before and 2 * len(before.keys() & self._parts(split).keys()) >= len(before):
+                    if set(before.values()) == {"test"} and "fold" in self.output.asked:
+                        continue
+                    return Run(as_before(split, self.corpus, self.data, before), replace(folder, grows=True))
+        return Run(split, folder)
 
     def _folder_for(self, split: Split, settings: dict[str, Any]) -> RunFolder:
         path = Path(self.output.output_dir or RUNS / experiment_name(settings, self.corpus))
@@ -104,7 +131,8 @@ class Experiment:
         work = [
             0
             if run.result
-            else sum(map(len, run.split.parts["train"]["text"][:])) / (100 if cheap and run.split.fold else 1)
+            else sum(map(len, run.split.parts["train"]["text"][:] if "train" in run.split.parts else "1"))
+            / (100 if cheap and run.split.fold else 1)
             for run in self.runs
         ]
         progress = progress_of("All runs", sum(work) if len(work) > 1 else 0)
@@ -148,6 +176,8 @@ class Experiment:
     def save(self, run: Run, trained: Trained, result: RunResult) -> None:
         def write() -> None:
             with run.folder.saving(result) as stage:
+                if self._can_grow:
+                    write_json(stage / PARTS, {"format_version": 1, "parts": self._parts(run.split)})
                 if self.keeps_weights:
                     save_with_card(trained.model, trained.tokenizer, result, stage)
             logger.info(f"The run is saved in {run.folder.path}")
@@ -170,9 +200,10 @@ class Experiment:
 
     def score(self, pile: Pile) -> None:
         folder = self.path if self.data.several_prompts else self.runs[0].folder.path
-        scorers = dict(zip(pile.rows_by_prompt, map(self.scorer_of, self.runs), strict=True))
+        sources = (Source(self.scorer_of(x), x.split.parts.get("train"), bool(x.split.unmarked)) for x in self.runs)
+        scorers = dict(zip(pile.rows_by_prompt, sources, strict=True))
         score_pile(
-            pile, scorers, self.learner.recipe.precision, Path(self.output.predictions_file or folder / PREDICTIONS)
+            pile, scorers, self.learner.recipe, self.output, Path(self.output.predictions_file or folder / PREDICTIONS)
         )
 
     @property
@@ -182,6 +213,8 @@ class Experiment:
     def _report(self, run: Run) -> None:
         """On this run and, after a prompt's last fold, on all its folds together."""
         # Raters and groups do not identify a run, so a finished run can get a fuller report without training again.
+        if not (run.result and run.result.figures):
+            return
         wanted = not (run.folder.path / REPORT).exists() or self.data.rater_columns or self.data.group_columns
         reports = {run.folder.path: [run]} if wanted else {}
         folds = [other for other in self.runs if other.split.prompt == run.split.prompt]

@@ -15,11 +15,22 @@ from essay_scoring.features.runtime import on_main_process
 from essay_scoring.files import digest, staged, write_json, writing
 from essay_scoring.runs.hub import MODEL_FILES
 from essay_scoring.runs.results import FORMAT_VERSION, RunResult, read_json
-from essay_scoring.runs.settings import HELD_OUT, IDENTITY, ONNX, PREDICTIONS, REPORT, RESULTS
+from essay_scoring.runs.settings import (
+    GRADEBOOK,
+    HELD_OUT,
+    IDENTITY,
+    ONNX,
+    PARTS,
+    PREDICTIONS,
+    REPORT,
+    RESULTS,
+    TO_CHECK,
+)
 
 logger = logging.getLogger(__name__)
 
 LOCK, CHECKPOINTS = ".lock", "checkpoints"
+OF_THE_SHEET = {"data_sha256", "traits_sha256"}
 REPLACED = ".replaced"  # marks a run as done while the command that overwrites it still has others to do
 
 
@@ -41,6 +52,7 @@ class RunFolder:
     path: Path
     identity: dict[str, Any]
     overwrite: bool = False
+    grows: bool = False  # whether it may replace the same run on an earlier state of the sheet
 
     def _differences(self) -> list[str]:
         theirs, ours = read_json(self.path / IDENTITY)["settings"], self.identity
@@ -49,6 +61,16 @@ class RunFolder:
     def holds_this_run(self) -> bool:
         return (self.path / IDENTITY).is_file() and not self._differences()
 
+    def earlier_parts(self) -> dict[str, str] | None:
+        """The part of each essay, if the folder holds this run, on this state of the sheet or another."""
+        if (
+            (self.path / PARTS).is_file()
+            and (self.path / IDENTITY).is_file()
+            and set(self._differences()) <= OF_THE_SHEET
+        ):
+            return read_json(self.path / PARTS)["parts"]
+        return None
+
     def check(self) -> None:
         """Refuse a folder that holds anything but this run."""
         if self.path.exists() and not self.path.is_dir():
@@ -56,7 +78,9 @@ class RunFolder:
         if not (self.path / IDENTITY).exists():
             if others := sorted(path.name for path in self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} is not empty ({some(others)}) and holds no run. Choose another folder.")
-        elif not self.overwrite and (changed := self._differences()):
+        elif not self.overwrite and (
+            changed := [x for x in self._differences() if not (self.grows and x in OF_THE_SHEET)]
+        ):
             raise InputError(
                 f"{self.path} holds another run, which differs in {some(changed)}. "
                 "Choose another `output_dir`, or replace it with `overwrite_output_dir`."
@@ -116,5 +140,10 @@ class RunFolder:
             write_json(stage / RESULTS, result.record())
             if self.overwrite:
                 (stage / REPLACED).touch()
-            move_in(stage, self.path, (*HELD_OUT.values(), PREDICTIONS, REPORT, *MODEL_FILES), last=RESULTS)
+            move_in(
+                stage,
+                self.path,
+                (*HELD_OUT.values(), PREDICTIONS, TO_CHECK, GRADEBOOK, PARTS, REPORT, *MODEL_FILES),
+                last=RESULTS,
+            )
         shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)

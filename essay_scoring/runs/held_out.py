@@ -4,6 +4,7 @@ import csv
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,11 @@ class Predictions:
     def of(cls, essays: Dataset, predicted: Sequence[float], continuous: Sequence[float]) -> "Predictions":
         human = np.array(essays["score"][:])
         return cls(essays["id"][:], essays["prompt"][:], human, np.array(predicted), np.array(continuous))
+
+    def only(self, kept: list[bool]) -> "Predictions":
+        ids, prompts = (list(compress(column, kept)) for column in (self.ids, self.prompts))
+        traits = {name: pair[:, kept] for name, pair in self.traits.items()}
+        return Predictions(ids, prompts, self.human[kept], self.predicted[kept], self.continuous[kept], traits)
 
     @property
     def columns(self) -> dict[str, list]:

@@ -15,8 +15,11 @@ from essay_scoring.training.recipe import Recipe
 from essay_scoring.training.trainer_settings import SHAPING
 
 # A setting that is off is left out, so that adding one renames no run.
-OPTIONAL = ("fit_on_validation", "tune_counts", "ranking_loss", "lora_rank")
-READING = ("text_column", "score_column", "id_column", "prompt_column", "score_range", "score_step", "trait_range")
+OPTIONAL = ("fit_on_validation", "tune_counts", "ranking_loss", "lora_rank", "head_only")
+READING = (
+    *("text_column", "score_column", "id_column", "prompt_column"),
+    *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt"),
+)
 
 
 def experiment_settings(learner: Learner, data: DataSettings, trains: bool = True) -> dict[str, Any]:
@@ -31,6 +34,7 @@ def experiment_settings(learner: Learner, data: DataSettings, trains: bool = Tru
             "model_format": FORMAT_VERSION,
             **{name: getattr(recipe, name) for name in (*MODEL_SETTINGS, "calibrate", "early_stopping_patience")},
             **{name: getattr(recipe, name) or None for name in OPTIONAL},
+            "question_sha256": recipe.question and digest(recipe.question_text),
             "pooler_code": edited_poolers(recipe.pooling) or None,
             "batch_size": recipe.batch_size(learner.args.world_size) if recipe.trains_encoder else None,
         }
@@ -49,7 +53,7 @@ def experiment_settings(learner: Learner, data: DataSettings, trains: bool = Tru
 
 def format_1_settings(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
     """The identity that the same command had in the first release, whose defaults differed."""
-    earlier = {name: value for name, value in settings.items() if name != "model_format"}
+    earlier = {name: value for name, value in settings.items() if name not in ("model_format", "answer_only")}
     if "recipe" in settings and recipe.early_stopping_patience is None:
         earlier["early_stopping_patience"] = 3
     if "metric_for_best_model" in settings and "metric_for_best_model" not in recipe.trainer:

@@ -13,8 +13,11 @@ from datasets import Dataset
 from essay_scoring.data import asap
 from essay_scoring.data.corpus import Corpus
 from essay_scoring.data.splits import Split
+from essay_scoring.evaluation.advice import advise, drift, unfitness
 from essay_scoring.evaluation.figures import figures, interval_figures, to_scores
 from essay_scoring.evaluation.metrics import agreement
+from essay_scoring.evaluation.statistics import bootstrap, kappa
+from essay_scoring.model.configuration_aes import EssayScoringConfig
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.runs.held_out import Predictions
 from essay_scoring.runs.identity import experiment_name
@@ -29,12 +32,11 @@ logger = logging.getLogger(__name__)
 
 LIBRARIES = ("torch", "transformers", "datasets", "evaluate", "accelerate", "scikit-learn")
 LOGGED = ("qwk", "qwk_uncalibrated", "qwk_length_only", "exact_agreement", "adjacent_agreement", "pearson", "rmse")
-WEAK_QWK = 0.4
 
 
 def blank_result(corpus: Corpus, split: Split, settings: dict[str, Any]) -> RunResult:
     """What is known of a run before it is measured."""
-    data = {name: getattr(corpus, name) for name in ("name", "kind", "unscored_rows", "repeated_ids")}
+    data = {name: getattr(corpus, name) for name in ("name", "kind", "unscored_rows", "repeated_ids", "columns")}
     data |= {"sha256": corpus.checksums, "notice": asap.SAMPLE_NOTICE if corpus.kind == "sample" else None}
     sizes = {name: len(part) for name, part in split.parts.items()}
     division = {"method": split.method, "sha256": split.sha256, "essays": sizes}
@@ -55,13 +57,17 @@ def measure(trained: Trained, corpus: Corpus, split: Split, settings: dict[str, 
         if name in parts:
             _measure_part(result, trained, corpus, split, name, examples[name])
     _judge(result)
-    result.warnings = [result.unfit] * bool(result.unfit) + split.warnings() + trained.warnings  # type: ignore[assignment, operator]
-    result.details = {
+    if trained.examples:
+        stamp(config, result)
+    result.warnings = [result.unfit] * bool(result.unfit) + corpus.strays + split.warnings() + trained.warnings  # type: ignore[assignment, operator]
+    result.details = dict(trained.history)
+    result.details |= {
         "scale": _bounds(config.scale),
         "interval_radius": config.interval_radius,
+        **({"grades": config.grades} if config.grades else {}),
+        **_verdict(result, split, config),
         "repeated_texts": split.repeated_texts,
         "truncated": {name: part.truncated for name, part in examples.items()},
-        **trained.history,
         "seed": settings.get("seed"),
         "scoring_precision": trained.extractor.precision,
         "device": model.device.type,
@@ -74,6 +80,19 @@ def measure(trained: Trained, corpus: Corpus, split: Split, settings: dict[str, 
         },
     }
     return result
+
+
+def _verdict(result: RunResult, split: Split, config: EssayScoringConfig) -> dict[str, Any]:
+    """The advice and, for a saved scorer on new essays, whether it has drifted."""
+    if not (part := next((name for name in ("test", "validation") if name in result.predictions), None)):
+        return {}
+    scores, baseline = result.predictions[part], np.array(to_scores(*length_baseline(split, part))[0])
+    later, scale = result.details.get("error_after_more_marks"), split.marking_scale
+    advice = advise(scores.human, scores.predicted, baseline, scale, config.grades, later, bool(result.unfit))
+    found: dict[str, Any] = {"advice": vars(advice)}
+    if "train" not in split.parts and (own := (config.trained_on or {}).get("figures")):
+        found["drift"] = drift(own, scores.human, scores.predicted, scores.continuous)
+    return found
 
 
 def _bounds(scale: ScoreScale) -> dict[str, float]:
@@ -113,17 +132,25 @@ def _trait_marks(corpus: Corpus, part: Dataset, trait: str) -> np.ndarray:
     return np.array(part["traits"][:], float)[:, corpus.trait_names.index(trait)]
 
 
+def stamp(config: EssayScoringConfig, result: RunResult) -> None:
+    """Let a new scorer carry what its validation essays showed. Its test essays leave no trace in it."""
+    config.trained_on = {**(config.trained_on or {}), "unfit": result.unfit}
+    if held_out := result.predictions.get("validation"):
+        agreement = bootstrap(kappa, held_out.human, held_out.predicted)
+        config.trained_on["figures"] = {"qwk": agreement.value, "qwk_low": agreement.low, "essays": agreement.essays}
+
+
 def _judge(result: RunResult) -> None:
     if "validation" not in result.figures:
         return
-    scores, qwk = set(result.predictions["validation"].predicted), result.figures["validation"]["qwk"]
+    scores = set((held_out := result.predictions["validation"]).predicted)
     if len(scores) == 1:
         result.collapsed = True
         result.unfit = (
             f"The model collapsed: it gives every validation essay the score {scores.pop():g}. Do not use it. "
             "Train for longer, or with a lower learning rate."
         )
-    elif qwk < WEAK_QWK:
-        result.unfit = f"The model is weak: its validation QWK is {qwk:.2f}. Do not mark with it."
+    else:
+        result.unfit = unfitness(held_out.human, held_out.predicted)
     if result.unfit:
         logger.warning(result.unfit)

@@ -23,8 +23,14 @@ logger = logging.getLogger(__name__)
 INPUTS = ["input_ids", "attention_mask", "counts"]
 SCRIPT, WEIGHTS = "onnx_scorer.py", "scorer.weights"
 # The export gets the model's own files, so that the two cannot drift apart.
-SHARED_PACKAGE, SHARED_FILES = "essay_text_2", ("flags.py", "scale.py", "text.py")
-SETTINGS_KEPT = ("clean_text", "whole_essay", "window_size", "interval_radius", "flag_limits")
+SHARED_PACKAGE, SHARED_FILES = (
+    "essay_text_2",
+    ("flags.py", "housekeeping.py", "passages.py", "scale.py", "text.py", "typography.py"),
+)
+SETTINGS_KEPT = (
+    *("clean_text", "whole_essay", "window_size", "answer_only", "passage_limits", "question_runs"),
+    *("interval_radius", "flag_limits", "scorer_flags", "grades"),
+)
 TOLERANCE = 1e-4  # as a share of the scale
 LARGEST_GRAPH_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph itself
 
@@ -125,7 +131,7 @@ def _verify(model: BertForEssayScoring, tokenizer: Any, exported: Any, source: s
     sentence = "Computers help people to learn, but they take up time. "
     longer = sentence * (model.config.window_size // 10)
     texts = ["Good.", sentence * 3, longer, longer + "So"]  # of the last two, one has windows of unequal length
-    essays = model.encode(texts, tokenizer)
-    for text, expected in zip(texts, model.head_outputs(essays, model.pooled(essays)), strict=True):
-        if not torch.allclose(torch.tensor(exported.outputs(text)), torch.tensor(expected), rtol=0, atol=TOLERANCE):
+    essays, theirs = (x.encode_as_they_are(texts) for x in (model.reader(tokenizer), exported.reader))
+    for essay, expected in zip(theirs, model.head_outputs(essays, model.pooled(essays)), strict=True):
+        if not torch.allclose(torch.tensor(exported.outputs_of(essay)), torch.tensor(expected), rtol=0, atol=TOLERANCE):
             raise InputError(f"{source} cannot be exported: ONNX Runtime does not give its scores. Nothing is written.")

@@ -41,12 +41,14 @@ class OnnxScorer:
         self.tokenizer.encode_special_tokens = True  # an essay that spells out "[SEP]" is text like any other
         with np.load(Path(folder, WORDING)) as arrays:
             self.wording = Wording(**arrays)
-        self.reader = Reader(config, self._tokenize, config.opening, config.closing, config.special_tokens)
+        self.reader = Reader(
+            config, self._tokenize, config.opening, config.closing, config.special_tokens, self.wording
+        )
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [tokens.ids for tokens in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
 
-    def _outputs(self, essay: EncodedEssay) -> list[float]:
+    def outputs_of(self, essay: EncodedEssay) -> list[float]:
         if not essay.windows:
             return []
         input_ids = np.full((len(essay.windows), max(map(len, essay.windows))), self.config.pad_token_id, np.int64)
@@ -58,15 +60,16 @@ class OnnxScorer:
 
     def outputs(self, text: str) -> list[float]:
         """The head's output and then each trait's, or nothing if the essay is empty."""
-        return self._outputs(self.reader.encode([text])[0])
+        return self.outputs_of(self.reader.encode([text])[0])
 
     def _score(self, essay: EncodedEssay) -> dict[str, Any] | None:
-        if not (outputs := self._outputs(essay)):
+        if not (outputs := self.outputs_of(essay)):
             return None
         config = self.config
         traits = {trait["name"]: ScoreScale(**trait["scale"]) for trait in config.traits}
-        scores = named_scores(outputs, ScoreScale(**config.scale), config.interval_radius, traits)
-        return {**scores, "flags": self.wording.flags(essay, config.flag_limits)}
+        scores = named_scores(outputs, ScoreScale(**config.scale), config.interval_radius, traits, config.grades)
+        flags = self.wording.flags(essay, config.flag_limits) + config.scorer_flags
+        return {**scores, "flags": flags, **({"left_out": essay.left_out} if config.answer_only else {})}
 
     def score(self, texts: str | Sequence[str]) -> Any:
         """The pipeline's fields for one essay, or a list of them for many. An empty essay gives None."""

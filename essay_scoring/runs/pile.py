@@ -2,22 +2,35 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from essay_scoring.data import asap
 from essay_scoring.data.cells import identifier, repeats
-from essay_scoring.data.columns import find_column, named_columns, require_column
-from essay_scoring.data.corpus import essay_texts
+from essay_scoring.data.columns import find_column, name_columns, named_columns, require_column
+from essay_scoring.data.corpus import Corpus
 from essay_scoring.data.formats import WRITABLE, read_table, split_sheet
 from essay_scoring.data.formats.workbook import check_fits_workbook
+from essay_scoring.data.marks import pass_score
+from essay_scoring.data.platforms import name_parts
+from essay_scoring.data.roster import Author, Roster
+from essay_scoring.data.rows import essay_texts
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import Split, prompt_of
+from essay_scoring.data.splits import Split, prompt_of, with_pile
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import check_writable
 from essay_scoring.runs.routing import route
-from essay_scoring.runs.settings import HELD_OUT, IDENTITY, PREDICTIONS, RUNS, RunSettings
+from essay_scoring.runs.settings import (
+    FEEDBACK,
+    GRADEBOOK,
+    HELD_OUT,
+    IDENTITY,
+    PREDICTIONS,
+    RUNS,
+    TO_CHECK,
+    RunSettings,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -27,11 +40,14 @@ class Pile:
     table: Table
     texts: list[str]
     rows_by_prompt: dict[str | None, list[int]]
+    authors: list[Author]
+    own_marks: dict[int, float] = field(default_factory=dict)  # where the pile is a sheet with some marks
+    roster: Roster | None = None
 
 
 def read_pile(source: Source, data: DataSettings, prompts: list[str | None], beside_marks: bool = False) -> Pile:
     """Read essays for scorers of these prompts. `beside_marks`, a named column may be the marked essays' alone."""
-    table = read_table(source)
+    table = read_table(source, data.encoding).of_pupils()
 
     def named(name: str | None) -> str | None:
         return name if name and (not beside_marks or named_columns(table, name)) else None
@@ -41,7 +57,29 @@ def read_pile(source: Source, data: DataSettings, prompts: list[str | None], bes
     if key is not None and (repeated := repeats(map(identifier, table.column(key)))):
         logger.warning(f"{table.name}: {len(repeated)} ids occur more than once: {some(repeated)}.")
     column = None if prompts == [None] else find_column(table, "prompt", named(data.prompt_column))
-    return Pile(table, texts, route(table, column, prompts, bool(data.named_prompts)))
+    routes = route(table, column, prompts, bool(data.named_prompts or data.unseen_prompt))
+    return Pile(table, texts, routes, authors_in(table, key))
+
+
+def authors_in(table: Table, key: int | None) -> list[Author]:
+    names, authors = name_columns(table), []
+    for row, cells in enumerate(table.rows):
+        titled = dict(zip(table.columns, cells, strict=True))
+        name, file = " ".join(cells[i].strip() for i in names).strip(), titled.get("file", "")
+        own = identifier(titled.get("student_id", "") if file or key is None else cells[key])
+        hints = (*name_parts(file), *file.split("/")[:-1]) if file else ()
+        authors.append(Author(name or own or file or f"{table.unit} {table.places[row]}", own, name, hints))
+    return authors
+
+
+def companions(path: Path) -> list[Path]:
+    """Where the essays to check, the class list and the pupils' pages go, beside the scores."""
+    prefix = f"{path.stem}_" * (path.name != PREDICTIONS)
+    return [path.with_name(prefix + name) for name in (TO_CHECK, GRADEBOOK, FEEDBACK)]
+
+
+def read_roster(data: DataSettings, output: RunSettings) -> Roster | None:
+    return Roster(read_table(output.roster_file, data.encoding), output.grade_column) if output.roster_file else None
 
 
 def check_no_clash(table: Table, fields: Sequence[str]) -> None:
@@ -50,12 +88,20 @@ def check_no_clash(table: Table, fields: Sequence[str]) -> None:
 
 
 def check_destination(path: Path, pile: Pile, scorer: str, data: DataSettings, output: RunSettings) -> None:
-    check_no_clash(pile.table, ["predicted_score", "continuous_score", "score_low", "score_high", "flags"])
+    if not (pile.own_marks or output.choose):
+        check_no_clash(pile.table, ["predicted_score", "continuous_score", "score_low", "score_high", "flags"])
     if path.suffix.lower() not in WRITABLE or path.is_dir():
         raise InputError(f"{path} must be a file whose name ends in {' or '.join(WRITABLE)}.")
-    inputs = [output.predict_file, data.data_file, data.train_file, data.validation_file, data.test_file]
+    inputs = [
+        output.predict_file,
+        output.roster_file,
+        data.data_file,
+        data.train_file,
+        data.validation_file,
+        data.test_file,
+    ]
     for name, _ in (split_sheet(str(name)) for name in [*inputs, *asap.DEFAULT_FILES, asap.sample_file()] if name):
-        if path.exists() and name.exists() and path.samefile(name):
+        if name.exists() and any(x.exists() and x.samefile(name) for x in (path, *companions(path))):
             raise InputError(f"The scores would overwrite the input {name}. Choose another `predictions_file`.")
     if data.dataset_name and path.resolve().is_relative_to(Path(data.dataset_name).resolve()):
         raise InputError(f"{path} is inside the data set {data.dataset_name}. Choose another `predictions_file`.")
@@ -70,11 +116,36 @@ def check_destination(path: Path, pile: Pile, scorer: str, data: DataSettings, o
     check_writable(path)
 
 
-def pile_beside(splits: list[Split], encoder: str, data: DataSettings, output: RunSettings) -> Pile | None:
-    """What a run is to score once it has trained on these splits."""
-    if not output.predict_file:
+def _blank_rows(corpus: Corpus, data: DataSettings, prompts: list[str | None]) -> Pile:
+    """The marked sheet as a pile. A row for a prompt with no scorer gets no score."""
+    pile = read_pile(data.data_file, data, [None])
+    marks = dict(zip(corpus.essays["where"][:], corpus.essays["score"][:], strict=True))
+    pile.own_marks = {row: marks[where] for row in range(len(pile.texts)) if (where := pile.table.where(row)) in marks}
+    column = None if prompts == [None] else find_column(pile.table, "prompt", data.prompt_column)
+    routes = route(pile.table, column, prompts, only_one_wanted=True)
+    pile.rows_by_prompt = {prompt: [x for x in rows if x not in pile.own_marks] for prompt, rows in routes.items()}
+    return pile
+
+
+def pile_beside(
+    corpus: Corpus, splits: list[Split], encoder: str, data: DataSettings, output: RunSettings
+) -> Pile | None:
+    """What a run is to score once it has trained on these splits: a file, or the sheet's own rows with no mark."""
+    prompts = [prompt_of(split.place) for split in splits]
+    if output.predict_file:
+        pile = read_pile(output.predict_file, data, prompts, beside_marks=True)
+    elif corpus.unmarked and data.data_file is not None and output.do_train and data.fold != "all":
+        pile = _blank_rows(corpus, data, prompts)
+    else:
+        output.refuse_options_for_a_pile()
         return None
-    pile = read_pile(output.predict_file, data, [prompt_of(split.place) for split in splits], beside_marks=True)
+    pile.roster = read_roster(data, output)
+    pass_score(output.pass_mark, corpus.grades)
     destination = output.predictions_file or Path(output.output_dir or RUNS, PREDICTIONS)
     check_destination(Path(destination), pile, encoder, data, output)
     return pile
+
+
+def with_unmarked(splits: list[Split], pile: Pile | None) -> list[Split]:
+    rows = pile.rows_by_prompt if pile else {}
+    return [with_pile(x, [pile.texts[row] for row in rows.get(prompt_of(x.place), []) if pile]) for x in splits]

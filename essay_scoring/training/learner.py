@@ -21,19 +21,28 @@ from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import quietly, resolve_precision
 from essay_scoring.features.trial import try_encoder
 from essay_scoring.files import digest
+from essay_scoring.model.head_only import source_record
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.calibration import calibrate, calibrated, fit_interval
 from essay_scoring.training.examples import Examples, Fit, examples_of
+from essay_scoring.training.few_marks import fit_on_pile
 from essay_scoring.training.forecast import forecast
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
 from essay_scoring.training.recipe import Recipe
-from essay_scoring.training.screening import fit_screen
+from essay_scoring.training.screening import read_class
 from essay_scoring.training.trainer import EssayTrainer, training_arguments
 from essay_scoring.training.trait_heads import TraitFit
+from essay_scoring.training.unseen import MOST_ESSAYS, Source, fit_unseen
 
 logger = logging.getLogger(__name__)
 
-MODEL_SETTINGS = ("pooling", "head", "head_dropout", "clean_text", "whole_essay", "use_counts")
+MODEL_SETTINGS = ("pooling", "head", "head_dropout", "clean_text", "whole_essay", "answer_only", "use_counts")
+LARGEST_PILE = 2000  # unmarked essays that are learnt from
+UNSEEN_NOTICE = (
+    "No essay on this prompt was marked. The order of the essays is learnt from other prompts, and the average mark "
+    "is a guess. Mark ten of them before any mark is given to a pupil."
+)
 
 
 @dataclass
@@ -51,6 +60,15 @@ class Trained:
     @property
     def model(self) -> BertForEssayScoring:
         return self.extractor.model
+
+
+def read_ahead(recipe: Recipe, texts: list[str]) -> None:
+    """Fill the cache with a pile that has no marks yet, as training on a few of them will read it."""
+    encoder, device = Encoder(recipe.encoder), training_arguments(recipe).device
+    model = encoder.scorer(True, **{name: getattr(recipe, name) for name in MODEL_SETTINGS}).to(device)  # type: ignore[arg-type]
+    read_class(model, texts, encoder.tokenizer, recipe.question_text)
+    extractor = Extractor(model, resolve_precision(recipe.precision or "fp32", device), cached=True)
+    extractor.pooled([essay for essay in model.encode(texts, encoder.tokenizer) if essay.windows])
 
 
 class Learner:
@@ -84,7 +102,12 @@ class Learner:
             "split_sha256": split.sha256,
             **({"fit_on_validation": True} if self.recipe.fit_on_validation else {}),
         }
+        record |= {"leave_one_out": True} if split.leave_one_out else {}
         before = (self.encoder.saved or {}).get("trained_on") or {}
+        if before.get("data_sha256") in [digest({x: self.corpus.checksums.get("test")}) for x in ("data", "train")]:
+            raise InputError(
+                f"{self.recipe.encoder} was trained on this file. Measure it on essays that it has not seen."
+            )
         prompts = {prompt_of(before), prompt_of(record)}
         if before.get("data_sha256") == record["data_sha256"] and (len(prompts) == 1 or None in prompts):
             if before["split_sha256"] != split.sha256:
@@ -113,20 +136,34 @@ class Learner:
         set_seed(recipe.seed)
         settings = {name: getattr(recipe, name) for name in MODEL_SETTINGS}
         model = self.encoder.scorer(
-            not recipe.trains_encoder, **settings, **vars(scale), trained_on=self._record(split)
+            not recipe.trains_encoder,
+            **settings,
+            **vars(scale),
+            grades=self.corpus.grades,
+            trained_on=self._record(split),
         )
         if not recipe.trains_encoder:
             refuse_learnt_poolers(model)
         model.config.precision = self.scoring_precision
+        if recipe.head_only:
+            if saved:
+                raise InputError("`head_only` needs a plain encoder as `encoder`, not a saved scorer.")
+            name = str(Path(recipe.encoder).resolve()) if Path(recipe.encoder).is_dir() else recipe.encoder
+            model.config.encoder_source = source_record(name, model.encoder, self.encoder.tokenizer)
         try_encoder(model.to(self.args.device), self.encoder.tokenizer, recipe.encoder, self.precision)  # type: ignore[arg-type]
         return model
 
     def train(self, split: Split, checkpoints: Path | None = None) -> Trained:
         """With `checkpoints`, a training that was cut short goes on from there."""
         recipe, model, tokenizer = self.recipe, self.start(split), self.encoder.tokenizer
+        if split.other_prompts:
+            return self._train_unseen(model, split)
+        if split.leave_one_out:
+            return self._train_on_few(model, split)
+        parts = split.without_test().parts
+        self._read_class(model, [text for part in parts.values() for text in part["text"][:]])
         examples = {
-            name: examples_of(part, model.encode(part["text"][:], tokenizer), split.scale)
-            for name, part in split.without_test().parts.items()
+            name: examples_of(x, model.encode(x["text"][:], tokenizer), split.scale) for name, x in parts.items()
         }
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
@@ -143,13 +180,46 @@ class Learner:
         if recipe.calibrate:
             calibrate(model.config, held_out, part.labels)
         fit_interval(model.config, held_out, part.scores)
-        fit_screen(model, examples["train"].essays + validation.essays, tokenizer)
         traits = TraitFit(extractor, self.corpus.trait_names, examples)
         traits.fit(recipe, self.trait_range)
         rows = np.column_stack([outputs, *traits.validation_outputs])
         return Trained(
             extractor, tokenizer, examples, {"validation": rows}, fit.history, traits.warnings, fit.leave_one_out
         )
+
+    def _read_class(self, model: BertForEssayScoring, texts: list[str]) -> None:
+        read_class(model, texts, self.encoder.tokenizer, self.recipe.question_text)
+
+    def _pile(self, model: BertForEssayScoring, texts: list[str]) -> list[EncodedEssay]:
+        return [essay for essay in model.encode(texts, self.encoder.tokenizer) if essay.windows]
+
+    def _train_on_few(self, model: BertForEssayScoring, split: Split) -> Trained:
+        part, tokenizer, unmarked = split.parts["train"], self.encoder.tokenizer, list(split.unmarked[:LARGEST_PILE])
+        self._read_class(model, [*part["text"][:], *unmarked])
+        marked = examples_of(part, model.encode(part["text"][:], tokenizer), split.scale)
+        extractor, pile = (
+            self._extractor(model, self.scoring_precision, cached=True),
+            marked.essays + self._pile(model, unmarked),
+        )
+        held_out, history = fit_on_pile(model, pile, extractor.pooled(pile), marked.labels, self.recipe.calibrate)
+        fit_interval(model.config, held_out, marked.scores)
+        traits = TraitFit(extractor, self.corpus.trait_names, examples := dict.fromkeys(split.parts, marked))
+        traits.fit(self.recipe, self.trait_range)
+        rows = dict.fromkeys(("validation", "test"), np.column_stack([held_out, *traits.validation_outputs]))
+        return Trained(extractor, tokenizer, examples, rows, history, traits.warnings, held_out)
+
+    def _train_unseen(self, model: BertForEssayScoring, split: Split) -> Trained:
+        if not self.recipe.is_ridge:
+            raise InputError("`unseen_prompt` needs `recipe=frozen` with the ridge head.")
+        sources, share = [], MOST_ESSAYS // len(split.other_prompts)
+        for essays, scale in split.other_prompts:
+            part = essays.shuffle(self.recipe.seed, keep_in_memory=True).select(range(min(len(essays), share)))
+            known = examples_of(part, model.encode(part["text"][:], self.encoder.tokenizer), scale)
+            sources.append(Source(known.essays, np.array(known.labels), scale))
+        self._read_class(model, texts := list(split.unmarked[:LARGEST_PILE]))
+        extractor = self._extractor(model, self.scoring_precision, cached=True)
+        history = fit_unseen(extractor, sources, self._pile(model, texts))
+        return Trained(extractor, self.encoder.tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 
     def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:
         recipe, start_outputs = self.recipe, None

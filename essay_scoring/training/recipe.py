@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from essay_scoring.data.question import read_question
 from essay_scoring.errors import InputError
 from essay_scoring.settings import check_range, setting
 from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
@@ -38,6 +39,8 @@ class Recipe:
     head_dropout: float = setting(0.1, "Dropout in the head. Default: 0.1.")
     clean_text: bool = setting(False, "Lower the case and remove special characters. Default: the recipe's.")
     whole_essay: bool = setting(True, "Read long essays in windows, not the first 510 tokens. Default: the recipe's.")
+    answer_only: bool = setting(True, "Ignore formatting, and leave out what is no answer. Default: the recipe's.")
+    question: str | None = setting(None, "The question, or a file that holds it. A copy of it is not scored.")
     use_counts: bool = setting(False, "Give the head surface counts too. Default: the recipe's.")
     calibrate: bool = setting(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
     early_stopping_patience: int | None = setting(
@@ -45,6 +48,7 @@ class Recipe:
     )
     fit_on_validation: bool = setting(False, "Fit a frozen ridge head on the validation essays too.")
     tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
+    head_only: bool = setting(False, "Save a frozen scorer without its encoder, in under 1 MB.")
     ranking_loss: bool = setting(False, "Train with R2BERT's loss, which moves from ranking to regression.")
     lora_rank: int | None = setting(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
     precision: str | None = setting(
@@ -68,7 +72,7 @@ class Recipe:
     def paper(cls, **changes: Any) -> "Recipe":
         """That of Boquio and Naval (2024)."""
         trainer = {**SCHEDULE, "optim": "sgd", "num_train_epochs": 100}
-        text: dict[str, Any] = {"clean_text": True, "whole_essay": False}
+        text: dict[str, Any] = {"clean_text": True, "whole_essay": False, "answer_only": False}
         return cls("paper", fits_head_first=False, trainer=trainer, calibrate=False, **text).but(**changes)
 
     def but(self, **changes: Any) -> "Recipe":
@@ -86,12 +90,29 @@ class Recipe:
         if not self.trains_encoder and (idle := [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]):
             raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
         for name in ("fit_on_validation", "tune_counts"):
-            if values[name] and (self.trains_encoder or self.head != "ridge"):
+            if values[name] and not self.is_ridge:
                 raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
         if self.precision == "int8" and self.trains_encoder:
             raise InputError("`precision=int8` has no gradient. Use it with `recipe=frozen`, or to score.")
+        if self.head_only and self.trains_encoder:
+            raise InputError("`head_only` needs `recipe=frozen`, which leaves the encoder as it is.")
+        if self.question and not self.answer_only:
+            raise InputError("`question` needs `answer_only`.")
         if self.tune_counts and not self.use_counts:
             raise InputError("`tune_counts` needs `use_counts`.")
+
+    @property
+    def is_ridge(self) -> bool:
+        return not self.trains_encoder and self.head == "ridge"
+
+    @property
+    def suits_few_marks(self) -> bool:
+        """Whether it can fit on every mark, and be checked by leave-one-out."""
+        return self.is_ridge and not (self.fit_on_validation or self.tune_counts)
+
+    @property
+    def question_text(self) -> str | None:
+        return self.question and read_question(self.question)
 
     @property
     def split_seed(self) -> int:

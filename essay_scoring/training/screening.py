@@ -1,31 +1,81 @@
 """Fitting the model's screen, which flags the essays that a person should read. It never sees a score."""
 
+import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 
+from essay_scoring.files import digest
 from essay_scoring.model.flags import Wording
+from essay_scoring.model.housekeeping import housekeeping
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import EncodedEssay
+from essay_scoring.model.passages import FITTED, Words, runs_of, without, words_of
+from essay_scoring.model.text import EncodedEssay, Reader
+from essay_scoring.model.typography import plain_text
 
 FOLDS = 5
 FEWEST_USERS = 3  # a rarer word, which might be a name, leaves no trace in the model
 
-# The share of essays like the training essays that each lower limit flags.
-FLAGGED_SHARES = {"words": 0.01, "topic": 0.02, "coherence": 0.005}
+# The share of essays like the training essays that each limit flags.
+FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
+PASSAGE_SHARES = {"off_topic": 0.012, "filler": 0.006, "scrambled": 0.002, "word_list": 0.002}
+# Honest essays may come nowhere near these. They are about a dozen long words, or twenty scrambled ones.
+LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "off_topic": 0.3, "filler": 0.3}
+FEWEST_BEYOND = 3  # so that no limit hangs on one essay
 TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken to come from general text
-LONGEST_FACTOR = 1.5
+LONGEST_FACTOR = 1.6
 REPETITION_LIMITS = (0.2, 0.35)  # a doubled essay has 0.5, so repeats in the training data must not lift it far
+OPENING_WORDS = 150
+FEWEST_FOR_PASSAGES = 20  # fewer essays do not show what the subject's words are
+MOST_MEASURED = 1000  # essays, for the passages' limits
 
 
-def fit_screen(model: BertForEssayScoring, essays: Sequence[EncodedEssay], tokenizer: Any) -> None:
+def question_runs(question: str | None, texts: Sequence[str] = ()) -> list[int]:
+    """The runs of words in the question or, without it, those that open most of the essays at the same place."""
+    if question:
+        return sorted(set(runs_of(words_of(plain_text(question).text).hashes).tolist()))
+    places = defaultdict(list)
+    for text in texts:
+        plain = plain_text(text[: 40 * OPENING_WORDS]).text
+        runs = runs_of(words_of(plain, housekeeping(plain)).hashes[:OPENING_WORDS]).tolist()
+        for run, place in dict(zip(reversed(runs), reversed(range(len(runs))), strict=True)).items():
+            places[run].append(place)
+    # A quotation that everyone uses comes at a different place in each essay.
+    fewest = max(len(texts) / 2, FEWEST_USERS)
+    return sorted(
+        run
+        for run, x in places.items()
+        if len(x) > fewest and np.sum(np.abs(np.subtract(x, np.median(x))) <= 5) > fewest
+    )
+
+
+def read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None) -> None:
+    """Learn the question and the wording, on which it depends what is read of each essay."""
+    # In an order of their own, so that marking one more essay changes nothing in how the others are read.
+    texts = sorted({text for text in texts if text.strip()}, key=digest)
+    if model.config.answer_only:
+        model.config.question_runs = question_runs(question, texts)
+    fit_screen(model, texts, tokenizer)
+
+
+def fit_screen(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any) -> None:
     """Learn the essays' wording, and set each limit from measures of essays that were held out meanwhile."""
-    wording = model.screen.wording
+    model.config.passage_limits = None
+    reader = model.reader(tokenizer)
+    read = [(text, essay) for text, essay in zip(texts, reader.encode(texts), strict=True) if essay.words]
+    wording, essays = reader.wording, [essay for _, essay in read]
+    if not essays:
+        return
+    answers = [
+        words_of(plain_text(without(text, [(x["start"], x["end"]) for x in essay.left_out])).text)
+        for text, essay in read[: MOST_MEASURED * model.config.answer_only]
+    ]
     wording.usual_length[:] = np.median([len(essay.words) for essay in essays])
     wording.is_word[:] = np.isin(np.arange(len(wording.is_word)), _word_ids(tokenizer))
     _choose_common_words(wording, essays)
@@ -33,15 +83,35 @@ def fit_screen(model: BertForEssayScoring, essays: Sequence[EncodedEssay], token
     classes = [wording.word_classes(essay.words) for essay in essays]
     pairs = [essay[:-1] * len(wording.pair_weights) + essay[1:] for essay in classes]
     held_out: list[dict[str, float]] = []
-    for fold in range(FOLDS):
+    passages, usuals = defaultdict[str, list[float]](list), []
+    for fold in range(min(FOLDS, len(essays)) if essays[1:] else 0):
         kept = [i for i in range(len(essays)) if i % FOLDS != fold]
         _fit_topic(wording, [uses[i] for i in kept], tokenizer.unk_token_id)
         _fit_pairs(wording, [pairs[i] for i in kept])
         held_out += map(wording.measures, essays[fold::FOLDS])
+        if own := [words for words in answers[fold::FOLDS] if words.matches]:
+            usuals.append(_usual_weights(reader, own, pairs[fold::FOLDS]))
+            finder = replace(reader.finder, limits=usuals[-1])
+            for reason in FITTED:
+                passages[reason] += [finder.worst(reason, words) for words in own]
     _fit_topic(wording, uses, tokenizer.unk_token_id)
     _fit_pairs(wording, pairs)
     model.screen.load_state_dict({name: torch.from_numpy(values) for name, values in vars(wording).items()})
-    model.config.flag_limits = {name: _limits(name, [row[name] for row in held_out]) for name in held_out[0]}
+    model.config.flag_limits = {name: _limits(name, [x[name] for x in held_out]) for name in (held_out or [{}])[0]}
+    if len(answers) >= FEWEST_FOR_PASSAGES:
+        limits = {x: max(upper_limit(passages[x], PASSAGE_SHARES[x]), LOWEST_PASSAGE_LIMITS[x]) for x in FITTED}
+        model.config.passage_limits = limits | {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
+
+
+def _usual_weights(reader: Reader, answers: list[Words], pairs: list[np.ndarray]) -> dict[str, float]:
+    tokens, wording = reader.word_tokens([word[0] for words in answers for word in words.matches]), reader.wording
+    weights = (
+        wording.topic_weights[tokens[wording.tells_topic(tokens)]],
+        wording.pair_weights.ravel()[np.concatenate(pairs)],
+    )
+    return {
+        name: float(x.sum() / max(len(x), 1)) for name, x in zip(("usual_topic", "usual_pair"), weights, strict=True)
+    }
 
 
 @lru_cache(1)
@@ -58,7 +128,7 @@ def _fit_topic(wording: Wording, uses: list[tuple[np.ndarray, np.ndarray]], unkn
     # A tokenizer lists its words roughly by frequency, so Zipf's law gives their rates in general text.
     general = 1 / (wording.is_word.cumsum() + 3)
     ratio = (here / max(here.sum(), 1)) / (general / (general @ wording.is_word))
-    wording.topic_weights[:] = np.log(TOPIC_SHARE * ratio + 1 - TOPIC_SHARE)
+    wording.topic_weights[:] = np.log(TOPIC_SHARE * ratio + 1 - TOPIC_SHARE).astype(np.float16)  # as a head is saved
 
 
 def _choose_common_words(wording: Wording, essays: Sequence[EncodedEssay]) -> None:
@@ -71,15 +141,27 @@ def _fit_pairs(wording: Wording, pairs: list[np.ndarray]) -> None:
     weights = wording.pair_weights
     seen = np.bincount(np.concatenate(pairs), minlength=weights.size).reshape(weights.shape)
     by_chance = seen.sum(1, keepdims=True) * seen.sum(0) / max(seen.sum(), 1)
-    weights[:] = np.log((seen + 1) / (by_chance + 1))
+    weights[:] = np.log((seen + 1) / (by_chance + 1)).astype(np.float16)
+
+
+def upper_limit(values: Sequence[float] | np.ndarray, share: float) -> float:
+    """What this share of new values will pass. One passes the k-th highest of n with probability k / (n + 1)."""
+    ordered, count = np.sort(values)[::-1], len(values) + 1
+    if (rank := int(share * count)) >= FEWEST_BEYOND:
+        return float(ordered[rank - 1])
+    # With too few values, go on from the third highest along an exponential tail.
+    rank = max(min(FEWEST_BEYOND, count // 4), 1)
+    rise = (ordered[rank - 1] - np.median(values)) / max(math.log(count / rank / 2), 0.5)
+    return float(ordered[rank - 1] + rise * math.log(rank / count / share))
 
 
 def _limits(name: str, values: list[float]) -> list[float | None]:
     if name == "repetition":
-        return [None, float(np.clip(np.quantile(values, 0.995), *REPETITION_LIMITS))]
+        return [None, float(np.clip(upper_limit(values, 0.005), *REPETITION_LIMITS))]
+    if name == "words":
+        shortest = math.exp(-upper_limit(-np.log(values), FLAGGED_SHARES[name]))
+        return [shortest, LONGEST_FACTOR * upper_limit(values, 0.005)]
     if name in FLAGGED_SHARES:
-        # A new essay falls under the k-th lowest of n with probability k / (n + 1).
-        low = sorted(values)[max(int(FLAGGED_SHARES[name] * (len(values) + 1)), 1) - 1]
-        return [low, LONGEST_FACTOR * max(values) if name == "words" else None]
-    lowest, lower, upper, highest = map(float, np.quantile(values, [0.002, 0.1, 0.9, 0.998]))
-    return [lowest - (upper - lower), highest + (upper - lower)]
+        return [-upper_limit(np.negative(values), FLAGGED_SHARES[name]), None]
+    spread = float(np.ptp(np.quantile(values, [0.1, 0.9])))
+    return [-upper_limit(np.negative(values), 0.005) - spread, upper_limit(values, 0.005) + spread]

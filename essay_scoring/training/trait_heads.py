@@ -60,7 +60,7 @@ class TraitFit:
             held_out = fit.leave_one_out, _known(labels[name])
             if recipe.trains_encoder:
                 held_out = outputs[labelled].tolist(), scale.to_unit(answers[labelled].tolist())
-            elif recipe.fit_on_validation and labelled.any():
+            elif (recipe.fit_on_validation or self.examples["validation"] is self.examples["train"]) and labelled.any():
                 outputs[labelled] = fit.leave_one_out[-labelled.sum() :]
             if len(held_out[0]) < FEWEST_ESSAYS["validation"] or not (line := fit_line(*held_out)):
                 self._warn(f"The trait {name} is left out: its held-out predictions are too few, or show no learning.")

@@ -7,7 +7,7 @@ from essay_scoring.data.formats import read_table
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError
 
-PROSE = "word " * 30
+PROSE = "word " * 30 + "{}"
 
 
 def table_of(**columns):
@@ -22,7 +22,8 @@ def table_of(**columns):
         ("text", {"Essay": "{}", "Body": PROSE}, "Body"),
         ("text", {"Comments": PROSE, "ESSAY": PROSE}, "ESSAY"),
         ("text", {"Question": PROSE, "Writing": PROSE}, "Writing"),
-        ("text", {"name": "Ann", "essay": "NA"}, "essay"),
+        ("text", {"name": "Ann", "essay": "NA{}"}, "essay"),
+        ("text", {"essay": "The same in every row.", "Body": PROSE}, "Body"),
         ("score", {"grade": 8, "Cohesion": 3, "Overall": 3, "Grammar": 2}, "Overall"),
         ("score", {"Grammar_score": 3, "Total_words": 300, "Final_mark": 3}, "Final mark"),
         ("score", {"Student_ID": "{}", "Band": 3}, "Band"),
@@ -58,7 +59,7 @@ def test_a_title_above_unusual_names_is_skipped_and_an_essay_is_never_a_header()
     Path("titled.csv").write_text(f"Year 8,\nPupil,Writing\nAnn,{PROSE}\n")
     assert read_table("titled.csv").columns == ["Pupil", "Writing"]
     Path("bare.csv").write_text(f"1,{PROSE}\n2,{PROSE}\n")
-    with pytest.raises(InputError, match="cannot tell which column"):
+    with pytest.raises(InputError, match="no header row"):
         require_column(read_table("bare.csv"), "text", None)
 
 

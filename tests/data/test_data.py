@@ -126,7 +126,8 @@ def two_prompts(rows):
         (lambda rows: rows[3].update(essay="@#"), "--clean_text", "line 5: the essay is empty once it is cleaned"),
         (lambda rows: rows.__delitem__(slice(12, None)), "", "too few essays"),
         (every("domain1_score", 8), "", "every train essay has the score 8"),
-        (every("essay", "Computers are good."), "", "learnt nothing"),
+        (every("essay", "Computers are good."), "", "'essay' is the same in every row"),
+        (every("essay", "Computers are good."), "--text_column essay", "learnt nothing"),
         (every("score", 1), "", "could be any of 'domain1_score', 'score'"),
         (two_prompts, "", "--prompt all for one model each, or --pool_prompts"),
         (two_prompts, "--pool_prompts", "needs one rubric"),
@@ -160,7 +161,7 @@ def test_own_file_with_half_points_and_unscored_rows(caplog):
     (split,) = splits_of(train_file="marks.csv")
     assert split.scale == ScoreScale(1, 6, 0.5)
     assert {name: len(part) for name, part in split.parts.items()} == {"train": 80, "validation": 19}
-    assert "1 rows with no score, on lines 6" in caplog.text
+    assert "1 rows with no score are not learnt from, on line 6" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,7 @@ def test_any_numeric_scale(run, factor, shift, scale):
     assert (config["score_min"], config["score_max"], config["score_step"]) == scale
     predicted = {float(row["predicted_score"]) for row in read_rows("out/validation_predictions.csv")}
     assert len(predicted) > 3 and predicted <= {float(row["score"]) for row in rows}
-    assert "20 validation essays" in Path("out/report.html").read_text()
+    assert "100, each held out in turn" in Path("out/report.html").read_text()
 
 
 def test_gaps_repeats_and_a_mistyped_score_are_reported(run, own_split):
@@ -187,8 +188,8 @@ def test_gaps_repeats_and_a_mistyped_score_are_reported(run, own_split):
     write_rows("test.csv", test)
     run(FROZEN, own_split, "--output_dir out")
     results = results_of("out")
-    assert (results["data"]["unscored_rows"], results["data"]["repeated_ids"], results["repeated_texts"]) == (2, 1, 1)
-    assert "No essay has a score between 12 and 32" in " ".join(results["warnings"])
+    assert (results["data"]["unscored_rows"], results["data"]["repeated_ids"], results["repeated_texts"]) == (3, 1, 1)
+    assert "train.csv, line 4: the mark 32 is left out" in " ".join(results["warnings"])
 
 
 def test_length_does_not_give_the_sample_s_scores_away(saved):

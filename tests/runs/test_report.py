@@ -127,7 +127,7 @@ def cells(page, table):
 def test_the_page_has_the_runs_figures_and_needs_no_other_file(run, marks):
     run(FINETUNE, marks)
     results, page = results_of("out"), lxml.html.parse("out/report.html")
-    assert page.xpath("//h2")[0].text == "Verdicts"
+    assert len(page.xpath("//div[@id='answer']/p")) == 3
     assert cells(page, "verdicts")[1][1].startswith(f"{results['test_qwk']:.3f}")
     assert cells(page, "verdicts")[2][1].startswith(f"{results['test_pearson']:.3f}")
     assert cells(page, "agreement")[2][1].startswith(f"{results['test_qwk_length_only']:.3f}")

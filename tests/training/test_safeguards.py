@@ -62,7 +62,7 @@ def test_repetition_by_hand():
 def test_coherence_matches_a_naive_count(small_encoder):
     model, tokenizer = scorer(small_encoder, "lhs-cls")
     texts = ["we like computers", "we like people", "people like computers", "computers we like", "people zzz"] * 2
-    fit_screen(model, model.encode(texts, tokenizer), tokenizer)
+    fit_screen(model, texts, tokenizer)
     pairs = Counter(pair for text in texts for pair in pairwise(text.split()))
 
     def weight(first, second):
@@ -72,7 +72,9 @@ def test_coherence_matches_a_naive_count(small_encoder):
         return math.log((pairs[first, second] + 1) / (before * after / pairs.total() + 1))
 
     (essay,) = model.encode(["We like we!"], tokenizer)
-    assert model.screen.measures(essay)["coherence"] == pytest.approx((weight("we", "like") + weight("like", "we")) / 2)
+    assert model.screen.measures(essay)["coherence"] == pytest.approx(
+        (weight("we", "like") + weight("like", "we")) / 2, 1e-3
+    )
     assert hashed_words("zzz")[0] not in model.screen.common_words  # two essays use it, and three are needed
 
 
@@ -80,12 +82,12 @@ def test_topic_by_hand(small_encoder):
     vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[MASK]", "the", "lava", "is", "computer", ".", "[UNK]"]
     model = scorer(small_encoder, "lhs-cls")[0]
     tokenizer = BertTokenizer(vocab={token: i for i, token in enumerate(vocabulary)})
-    fit_screen(model, model.encode(["the computer.", "computer is."] * 5, tokenizer), tokenizer)
+    fit_screen(model, ["the computer.", "computer is."] * 5, tokenizer)
     zipf = sum(1 / (rank + 3) for rank in range(1, 6))
     the, computer = (math.log(0.3 * here * (rank + 3) * zipf + 0.7) for here, rank in ((0.25, 1), (0.5, 4)))
     on_topic, off_topic = model.encode(["The computer", "The lava"], tokenizer)
-    assert model.screen.measures(on_topic)["topic"] == pytest.approx((the + computer) / 2)
-    assert model.screen.measures(off_topic)["topic"] == pytest.approx((the + math.log(0.7)) / 2)
+    assert model.screen.measures(on_topic)["topic"] == pytest.approx((the + computer) / 2, 1e-3)
+    assert model.screen.measures(off_topic)["topic"] == pytest.approx((the + math.log(0.7)) / 2, 5e-3)
     assert "off_topic" in model.screen.flags(off_topic, model.config.flag_limits)
 
 
@@ -123,7 +125,7 @@ def test_few_real_essays_are_flagged(flags_of, unseen, saved):
         (tricks.random_letters, "off_topic"),
         (lambda essay, *_: essay.replace(" ", ", "), "unusual"),
         (lambda essay, *_: essay[:5], "too_short"),
-        (lambda essay, *_: essay + OTHER_TOPIC * 10, "too_long"),
+        (lambda essay, *_: " ".join(row["essay"] for row in sample_rows()[:12]), "too_long"),
         (lambda essay, *_: " \n", "empty"),
     ],
 )

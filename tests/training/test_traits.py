@@ -88,7 +88,7 @@ def test_trait_files_join_by_id(caplog):
     corpus = load_corpus(DataSettings(data_file=str(SAMPLE), trait_files=["a.csv", "b.csv"]))
     assert corpus.trait_names == ["content", "voice"]
     np.testing.assert_equal(corpus.essays["traits"][:4], [[1, np.nan], [np.nan, 2.5], [3, np.nan], [np.nan] * 2])
-    assert "leaving out 1 ids of no scored essay, on lines 7" in caplog.text
+    assert "leaving out 1 ids of no scored essay, on line 7" in caplog.text
     assert f"neither is used: {second}" in caplog.text
     assert "a.csv: leaving out the columns that hold no number: Remarks" in caplog.text
     write_rows("c.csv", [{"id": first, "Voice": "good"}])

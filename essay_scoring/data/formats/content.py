@@ -1,13 +1,13 @@
 """A file's bytes: the limits on their size, archives, and text encodings."""
 
-import codecs
 import io
 import logging
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import chardet
 
 from essay_scoring.errors import InputError
 
@@ -15,8 +15,14 @@ logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2**30  # on disk, and again once unpacked
 LINE_END = r"\r+\n|\r|\n"  # str.splitlines would also break on characters found inside essays
-# Windows-1252, with its five undefined bytes kept as control characters. ASAP holds one of them.
-WINDOWS_1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+# What programs in use today save text as. Among all its encodings, chardet takes short texts for EBCDIC or Baltic.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "iso8859-1", "mac-roman", "koi8-r"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
+)
+# As in browsers, ISO-8859-1 means Windows-1252 with its five undefined bytes kept. ASAP holds one of them.
+WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 160)}
 
 
 def check_size(size: int, name: object, verb: str = "holds") -> None:
@@ -48,33 +54,16 @@ def check_unpacked_size(content: bytes, path: Path) -> None:
         check_size(sum(member.file_size for member in archive.infolist()), path, "unpacks to")
 
 
-def unzip(content: bytes, path: Path, name: str) -> bytes:
-    with parsing(path, "a zip file"), zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for member in archive.infolist():
-            if Path(member.filename).name == name:
-                check_size(member.file_size, path, "unpacks to")
-                return archive.read(member)
-    raise InputError(f"{path} holds no {name}. Unpack it: Kaggle's ASAP download is the only zip that is read.")
-
-
-def decode(content: bytes, path: Path) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            text = content.decode("utf-16")
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path} is cut off or damaged at byte {error.start}.") from error
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            # Windows-1252 decodes anything, and would garble a UTF-8 file that has a few bad bytes.
-            lenient = content.decode("utf-8", "replace")
-            bad = lenient.count("\ufffd")
-            if content.startswith(codecs.BOM_UTF8) or len(re.findall(r"[^\x00-\x7f\ufffd]", lenient)) > bad:
-                line = content.count(b"\n", 0, error.start) + 1
-                raise InputError(f"{path}, line {line}: invalid UTF-8. It is cut off or mixes encodings.") from error
-            logger.info(f"{path} is not UTF-8: reading it as Windows-1252.")
-            text, _ = codecs.charmap_decode(content, "strict", WINDOWS_1252)  # type: ignore[arg-type]
+def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
+    name = encoding or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
+    try:
+        text = content.decode(name or "ascii").removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        fault = f"{path}, line {line}: invalid {name.upper()}" if name else f"{path} is not a text file"
+        raise InputError(f"{fault}. It is cut off, or needs another `encoding`.") from error
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text, or a table as CSV (UTF-8) or xlsx.")
-    return text
+    if not (encoding or str(name).lower().startswith(("utf", "ascii"))):
+        logger.info(f"{path}: reading it as {name}. If its letters come out wrong, give `encoding`.")
+    return text.translate(WINDOWS_1252) if name == "ISO-8859-1" else text

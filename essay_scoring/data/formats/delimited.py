@@ -7,16 +7,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from essay_scoring.data.formats.content import LINE_END, MAX_FILE_BYTES, decode
-from essay_scoring.data.headers import has_usual_name
-from essay_scoring.data.tables import Record, Table, header_position, split_header
+from essay_scoring.data.formats.content import LINE_END, MAX_FILE_BYTES
+from essay_scoring.data.headers import USUAL_NAMES, could_be_header, has_usual_name
+from essay_scoring.data.tables import MAX_TITLE_ROWS, Record, Table, header_position, split_header
 from essay_scoring.errors import InputError
 
 DELIMITERS = "\t,;|"
 
 
-def read_delimited(content: bytes, path: Path) -> Table:
-    text = decode(content, path)
+def is_table(text: str, path: Path) -> bool:
+    """Whether a .txt file holds a table, and not one essay."""
+    delimiter, width = _detect_layout(text, path)
+    rows = list(islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), MAX_TITLE_ROWS + 1))
+    if width == 1:
+        return bool(rows[1:]) and text.split("\n", 1)[0].strip() in USUAL_NAMES["text"]  # a title has a capital
+    named = [x for x in rows if len(x) == width and all(map(str.strip, x)) and could_be_header(x)]
+    return any(delimiter == "\t" or has_usual_name(cells) for cells in named)
+
+
+def read_delimited(text: str, path: Path) -> Table:
     delimiter, width = _detect_layout(text, path)
     try:
         records = list(_quoted_records(text, delimiter, path))
@@ -26,7 +35,9 @@ def read_delimited(content: bytes, path: Path) -> Table:
     header, body = split_header(records, str(path), "line")
     for line, cells in body:
         if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
-            cause = "The file may be cut off" if line == body[-1][0] else "A quote or separator may be out of place"
+            cause = "A quote or separator may be out of place"
+            if len(cells) < len(header):
+                cause = "The file may be cut off" if line == body[-1][0] else "The row is short"
             raise InputError(f"{path}, line {line}: {len(cells)} fields, where the header has {len(header)}. {cause}.")
     return Table.from_records(str(path), "line", header, body)
 
@@ -41,7 +52,7 @@ def delimited_bytes(rows: Iterable[Sequence[object]], delimiter: str) -> bytes:
 
 def _as_text(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"\s*[+-]?[\d.,]+\s*", cell):
+    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"\s*([+-]?[\d.,]+|-)\s*", cell):
         return "'" + cell
     return cell
 
@@ -63,12 +74,12 @@ def _detect_layout(text: str, path: Path) -> tuple[str, int]:
 
 
 def _one_line_records(text: str, width: int) -> list[Record]:
-    """Read a TSV file whose quotes do not balance, as ASAP's do not. Empty unless every line is a whole row."""
+    """Read a TSV file whose quotes do not balance, as ASAP's do not. Empty unless most lines are whole rows."""
     records = [(i, line.split("\t")) for i, line in enumerate(re.split(LINE_END, text), 1) if line.strip()]
     last_cell = records[-1][1][-1]
     ends_inside_quotes = last_cell.startswith('"') and not last_cell.endswith('"')
-    # A short last line is let through, for the caller to report as cut off.
-    if width == 1 or ends_inside_quotes or any(len(cells) != width for _, cells in records[:-1]):
+    # The other lines are let through, for the caller to name.
+    if width == 1 or ends_inside_quotes or sum(len(cells) == width for _, cells in records) < 0.6 * len(records):
         return []
 
     def unquote(cell: str) -> str:

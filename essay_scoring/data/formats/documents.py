@@ -1,71 +1,119 @@
-"""A folder with one essay in each text or Word file."""
+"""One essay's text, from a file in each format. A reader gives the text, and what it had to leave unread."""
 
-import hashlib
 import io
-import json
-import logging
-import os
 import re
+import threading
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-import docx
+from essay_scoring.data.formats.content import LINE_END, check_unpacked_size, decode, parsing
+from essay_scoring.data.formats.word import WordDocument
+from essay_scoring.errors import InputError
+from essay_scoring.model.typography import plain_text
 
-from essay_scoring.data.formats.content import LINE_END, check_size, check_unpacked_size, decode, parsing, read_bytes
-from essay_scoring.data.tables import Table
-from essay_scoring.errors import InputError, some
+Read = tuple[str, set[str]]
 
-logger = logging.getLogger(__name__)
-
-SUFFIXES = (".txt", ".docx")
-CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini")  # left by systems, and by Word while it is open
-# What a reader sees once tracked changes are accepted. Word stores a text box twice, so boxes are left out.
-VISIBLE_RUNS = (
-    ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent"
-    " or w:rPr/w:vanish[not(@w:val='0' or @w:val='false')])]"
-)
+MAX_PAGES = 200
+HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_pdfium = threading.Lock()  # the library must not be entered twice
 
 
-def read_documents(path: Path) -> Table:
-    """The columns are `file` and `essay`, and `folder` if there are subfolders."""
-    root = path if path.is_dir() else path.parent
-    found = (
-        [file.relative_to(root) for file in path.rglob("*") if not file.is_dir()]
-        if path.is_dir()
-        else [Path(path.name)]
-    )
-    found = sorted((file for file in found if not any(map(CLUTTER.fullmatch, file.parts))), key=_natural_order)
-    files = [file for file in found if file.suffix.lower() in SUFFIXES]
-    if not files:
-        raise InputError(f"{path} is a folder with no .txt or .docx file.")
-    if others := [file for file in found if file.suffix.lower() not in SUFFIXES]:
-        logger.warning(f"{path}: leaving out {len(others)} files that are not .txt or .docx: {some(others)}.")
-    nested = any(len(file.parts) > 1 for file in files)
-    rows, size = [], 0
-    for file in files:
-        text = _text(root / file)
-        size += len(text)
-        check_size(size, path, "holds at least")
-        name = os.fsencode(file.as_posix()).decode("utf-8", "replace")
-        rows.append([name, *[name.rpartition("/")[0]] * nested, text])
-    sha256 = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
-    return Table(str(path), "file", ["file", *["folder"] * nested, "essay"], rows, [row[0] for row in rows], sha256)
+def _text(content: bytes, path: Path, encoding: str | None) -> Read:
+    return decode(content, path, encoding), set()
 
 
-def _natural_order(file: Path) -> tuple[list[object], str]:
-    """essay2 comes before essay10."""
-    pieces = re.split(r"([0-9]+)", file.as_posix().casefold())
-    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], str(file)
+def _html(content: bytes, path: Path, encoding: str | None) -> Read:
+    from lxml import html
+
+    if not (text := decode(content, path, encoding)).strip():
+        return "", set()
+    page = html.document_fromstring(text.encode(), html.HTMLParser(encoding="utf-8"))
+    # Canvas puts the assignment's title and the pupil's name above a text that was typed in.
+    added = page.xpath("//h1")[:1] if re.search(r"_\d+_text\.html$", path.name) else []
+    hidden = (x for x in page.xpath("//body//*") if "hidden" in x.attrib or HIDDEN_STYLE.search(x.get("style", "")))
+    for element in dict.fromkeys([*added, *hidden]):
+        element.drop_tree()
+    for element in page.xpath("//*"):
+        element.attrib.clear()
+    for element in page.xpath("//body//*[not(ancestor-or-self::pre)]"):  # a line end in the source is only a space
+        element.text, element.tail = (re.sub(r"\s+", " ", x or "") for x in (element.text, element.tail))
+    lines = plain_text(html.tostring(page, encoding="unicode")).text.split("\n")
+    return "\n".join(filter(None, map(str.strip, lines))), {"a picture"} if page.xpath("//img") else set()
 
 
-def _text(path: Path) -> str:
-    content = read_bytes(path)
-    if path.suffix.lower() == ".txt":
-        return re.sub(LINE_END, "\n", decode(content, path))
-    with parsing(path, "a Word document"):
-        check_unpacked_size(content, path)
-        body = docx.Document(io.BytesIO(content)).element.body
-        if body.xpath(".//w:txbxContent//w:t"):
-            logger.warning(f"{path}: the text in its text boxes is not read.")
-        # Document.paragraphs would miss tables, tracked insertions and content controls.
-        paragraphs = body.xpath(".//w:p[not(ancestor::w:txbxContent)]")
-        return "\n".join("".join(run.text for run in paragraph.xpath(VISIBLE_RUNS)) for paragraph in paragraphs)
+def _rtf(content: bytes, path: Path, encoding: str | None) -> Read:
+    from striprtf.striprtf import rtf_to_text
+
+    if not content.lstrip().startswith(b"{\\rtf") or not content.rstrip(b"\0 \r\n").endswith(b"}"):
+        raise ValueError("it does not start and end as one")
+    source = re.sub(r"\{\\v[ \\][^{}]*\}|\\v [^{}]*?\\v0 ?", "", content.decode("latin-1"))  # hidden text
+    text = rtf_to_text(source, errors="replace").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.rstrip("\n"), {"a picture"} if "\\pict" in source else set()
+
+
+def _word(content: bytes, path: Path, encoding: str | None) -> Read:
+    def embedded(name: str, part: bytes) -> str | None:
+        reader = READERS.get(Path(name).suffix.lower())
+        return reader(part, path, encoding)[0] if reader in (_text, _html, _rtf) else None
+
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} has a password, or is in Word's old format. Save it as .docx with no password.")
+    check_unpacked_size(content, path)
+    document = WordDocument(content, embedded)
+    return document.text, document.not_read
+
+
+def _odt(content: bytes, path: Path, encoding: str | None) -> Read:
+    import odfdo
+
+    check_unpacked_size(content, path)
+    document = odfdo.Document(io.BytesIO(content))
+    body, hiding = document.body, "//style:style[style:text-properties/@text:display='none']"
+    kinds = {"draw:image": "a picture", "draw:object": "an embedded object", "text:note": "footnotes"}
+    not_read = {kind for tag, kind in kinds.items() if body.get_elements(f".//{tag}")}
+    hidden = {
+        x.get_attribute("style:name") for y in (document.content, document.styles) for x in y.get_elements(hiding)
+    }
+    styled = (x for x in body.get_elements(".//*[@text:style-name]") if x.get_attribute("text:style-name") in hidden)
+    for element in [*body.get_elements(".//office:annotation|.//text:tracked-changes|.//text:note"), *styled]:
+        element.delete()
+    paragraphs = body.get_elements(".//*[self::text:p or self::text:h][not(ancestor::text:p)]")
+    for link in body.get_elements(".//text:a"):  # odfdo would spell out a link's address
+        link.tag = "text:span"
+    return "\n".join(paragraph.inner_text for paragraph in paragraphs), not_read
+
+
+def _pdf(content: bytes, path: Path, encoding: str | None) -> Read:
+    import pypdfium2
+
+    with _pdfium, closing(pypdfium2.PdfDocument(content)) as document:
+        if len(document) > MAX_PAGES:
+            raise InputError(f"{path} has {len(document):,} pages, and the limit is {MAX_PAGES}.")
+        pages = [page.get_textpage().get_text_range() for page in document]
+        pictures = any(any(True for _ in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])) for page in document)
+    # pdfium marks a hyphen at the end of a line as U+FFFE.
+    return "\n".join(pages).replace("\ufffe", ""), {"a picture"} if pictures else set()
+
+
+READERS: dict[str, Callable[[bytes, Path, str | None], Read]] = {
+    ".docx": _word,
+    ".pdf": _pdf,
+    ".odt": _odt,
+    ".rtf": _rtf,
+    ".html": _html,
+    ".htm": _html,
+    ".txt": _text,
+}
+
+
+def read_document(content: bytes, path: Path, encoding: str | None) -> Read:
+    if (suffix := path.suffix.lower()) not in READERS:
+        raise InputError(f"{path} is not in a format that is read. Ask for it as {', '.join(READERS)}.")
+    if not content and suffix != ".txt":
+        raise InputError(f"{path} is an empty file, of 0 bytes.")
+    with parsing(path, f"a {suffix} file"):
+        text, not_read = READERS[suffix](content, path, encoding)
+    if not_read and not text.strip():
+        raise InputError(f"{path} has no text to read, only {' and '.join(sorted(not_read))}. It may be a scan.")
+    return re.sub(LINE_END, "\n", text), not_read

@@ -17,10 +17,10 @@ PARTS = {"train": "train", "validation": "validation", "valid": "validation", "d
 PLAIN_FILES = (".csv", ".tsv", ".jsonl", ".json")
 
 
-def read_dataset(name: str, config: str | None) -> dict[str, list[Table]]:
+def read_dataset(name: str, config: str | None, encoding: str | None = None) -> dict[str, list[Table]]:
     """The tables of the train, validation and test splits that the data set has."""
     try:
-        splits = _splits(name, config)
+        splits = _splits(name, config, encoding)
     except InputError:
         raise
     except Exception as error:  # datasets lets through the errors of its many back ends
@@ -38,7 +38,7 @@ def read_dataset(name: str, config: str | None) -> dict[str, list[Table]]:
     return parts
 
 
-def _splits(name: str, config: str | None) -> dict[str, list[Table]]:
+def _splits(name: str, config: str | None, encoding: str | None) -> dict[str, list[Table]]:
     if any((Path(name) / marker).exists() for marker in ("dataset_dict.json", "state.json")):
         loaded = datasets.load_from_disk(name)
     else:
@@ -48,7 +48,7 @@ def _splits(name: str, config: str | None) -> dict[str, list[Table]]:
         if all(Path(path).suffix in PLAIN_FILES for paths in files.values() for path in paths):
             # The stock CSV reader turns the essay NA into a gap, and swallows rows after a stray quote.
             local = datasets.DownloadManager().download(files)
-            return {split: list(map(read_table, paths)) for split, paths in local.items()}
+            return {split: [read_table(path, encoding) for path in paths] for split, paths in local.items()}
         loaded = datasets.load_dataset(name, config, **({"na_filter": False} if builder.name == "csv" else {}))
     splits = loaded if isinstance(loaded, dict) else {"train": loaded}
     return {str(split): [read_in_memory(rows, f"{name} ({split})")] for split, rows in splits.items()}

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features
 
-from essay_scoring.data.formats.content import LINE_END, check_size, decode, parsing
+from essay_scoring.data.formats.content import LINE_END, check_size, parsing
 from essay_scoring.data.tables import Record, Table, cell_text
 from essay_scoring.errors import InputError
 from essay_scoring.files import digest
@@ -19,9 +19,8 @@ from essay_scoring.files import digest
 ROWS_PER_BATCH = 256
 
 
-def read_json_records(content: bytes, path: Path) -> Table:
+def read_json_records(text: str, path: Path) -> Table:
     """One object on each line, or one array of objects."""
-    text = decode(content, path)
     if text.lstrip().startswith("["):
         unit, values = "row", list(enumerate(_parse(text, path, 1), 1))
     else:

@@ -18,4 +18,8 @@ def write_report(path: Path, runs: Sequence[tuple[Split, RunResult]], corpus: Co
     """The runs are folds of one prompt."""
     splits, results = zip(*runs, strict=True)
     write_atomically(path, render(gather_evidence(splits, results), results, corpus.group_names).encode())
+    if len(results) == 1 and corpus.kind == "other" and (advice := results[0].details.get("advice")):
+        drift = filter(None, [results[0].details.get("drift")])
+        for sentence in (advice["use"], advice["distance"], advice["next_step"], *drift, *advice["notes"]):
+            logger.info(sentence)
     logger.info(f"The report is {path}")

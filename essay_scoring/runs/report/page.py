@@ -8,8 +8,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.data.splits import prompt_of
+from essay_scoring.evaluation.advice import Advice, advise
 from essay_scoring.evaluation.raters import rater_agreement
 from essay_scoring.evaluation.statistics import bootstrap, kappa
+from essay_scoring.model.scale import spelt
 from essay_scoring.runs.report import plots
 from essay_scoring.runs.report.evidence import Evidence
 from essay_scoring.runs.report.verdicts import AGREEMENT, FEWEST_ESSAYS, MET, MISSED, compare_groups, judge, verdicts
@@ -33,7 +35,14 @@ _TEMPLATES.filters |= {
 }
 
 
+def advice_for(evidence: Evidence, runs: Sequence[RunResult]) -> Advice:
+    details, is_unfit = runs[0].details, sum(bool(run.unfit) for run in runs) > len(runs) / 2
+    scores = evidence.human, evidence.predicted, evidence.baseline
+    return advise(*scores, evidence.scale, details.get("grades"), details.get("error_after_more_marks"), is_unfit)
+
+
 def render(evidence: Evidence, runs: Sequence[RunResult], group_names: list[str]) -> str:
+    grades = runs[0].details.get("grades")
     human, predicted, essays = evidence.human, evidence.predicted, evidence.essays
     ratings, labels = np.array(essays["raters"][:], float), essays["groups"][:]
     raters = rater_agreement(ratings, human, evidence.continuous) if ratings.size else NO_RATERS
@@ -47,6 +56,9 @@ def render(evidence: Evidence, runs: Sequence[RunResult], group_names: list[str]
         folds=len(runs),
         prompt=prompt_of(runs[0].settings),
         evidence=evidence,
+        advice=advice_for(evidence, runs),
+        each_held_out=runs[0].split["method"] == "leave-one-out",
+        mark=lambda score: spelt(score, grades),
         count=len(human),
         warnings=list(
             dict.fromkeys(filter(None, (text for run in runs for text in (run.data["notice"], *run.warnings))))
@@ -63,8 +75,8 @@ def render(evidence: Evidence, runs: Sequence[RunResult], group_names: list[str]
         raters=None if isinstance(raters, str) else raters,
         groups=groups,
         traits=[_trait(name, *pair) for name, pair in evidence.traits.items() if pair.size],
-        confusion=plots.confusion(evidence),
-        distributions=plots.distributions(evidence),
+        confusion=plots.confusion(evidence, grades),
+        distributions=plots.distributions(evidence, grades),
         error_by_length=plots.error_by_length(evidence),
         learning_curve=plots.learning_curves(curves) if curves else None,
         worst=[

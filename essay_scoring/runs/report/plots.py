@@ -1,4 +1,4 @@
-"""The report's plots, as SVG data URIs. They hold numbers only, and no text of the user's."""
+"""The report's plots, as SVG data URIs. They hold no essay and no name."""
 
 import base64
 import io
@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from essay_scoring.model.scale import Grades, spelt
 from essay_scoring.runs.report.evidence import Evidence
 
 HUMAN, MACHINE = "#d98e04", "#1f6fb2"
@@ -36,7 +37,7 @@ def _data_uri(axes: Any) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg_bytes(axes.figure)).decode()
 
 
-def confusion_counts(evidence: Evidence) -> tuple[np.ndarray, list[str]]:
+def confusion_counts(evidence: Evidence, grades: Grades = None) -> tuple[np.ndarray, list[str]]:
     """Essays by human band (rows) and model band (columns), and the bands' labels."""
     scale = evidence.scale
     size = -(-len(scale.scores) // MOST_BANDS)
@@ -47,7 +48,8 @@ def confusion_counts(evidence: Evidence) -> tuple[np.ndarray, list[str]]:
     )
     counts = np.zeros((len(bands), len(bands)), int)
     np.add.at(counts, tuple(positions.clip(0, len(bands) - 1)), 1)
-    return counts, [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}\u2013{band[-1]:g}" for band in bands]
+    ends = ([spelt(score, grades).replace("$", r"\$") for score in sorted({band[0], band[-1]})] for band in bands)
+    return counts, list(map("\u2013".join, ends))
 
 
 def _label_bands(axes: Any, labels: list[str]) -> None:
@@ -55,8 +57,8 @@ def _label_bands(axes: Any, labels: list[str]) -> None:
     axes.set_xticks(range(len(labels)), labels, rotation=45 * slanted, fontsize=8 if slanted else 10)
 
 
-def confusion(evidence: Evidence) -> str:
-    counts, labels = confusion_counts(evidence)
+def confusion(evidence: Evidence, grades: Grades) -> str:
+    counts, labels = confusion_counts(evidence, grades)
     axes = _axes("The model's score", "People's score")
     axes.imshow(counts, cmap="Blues", origin="lower", aspect="auto", interpolation="none")
     _label_bands(axes, labels)
@@ -67,8 +69,8 @@ def confusion(evidence: Evidence) -> str:
     return _data_uri(axes)
 
 
-def distributions(evidence: Evidence) -> str:
-    counts, labels = confusion_counts(evidence)
+def distributions(evidence: Evidence, grades: Grades) -> str:
+    counts, labels = confusion_counts(evidence, grades)
     axes, places = _axes("Score", "Essays"), np.arange(len(labels))
     axes.bar(places - 0.2, counts.sum(1), 0.4, color=HUMAN, label="People")
     axes.bar(places + 0.2, counts.sum(0), 0.4, color=MACHINE, label="The model")

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from essay_scoring.data.cells import folded, natural_order
+from essay_scoring.evaluation.advice import FEWEST_ESSAYS, STANDARD
 from essay_scoring.evaluation.raters import RaterAgreement
 from essay_scoring.evaluation.statistics import (
     Estimate,
@@ -19,9 +20,8 @@ from essay_scoring.evaluation.statistics import (
 from essay_scoring.runs.report.evidence import Evidence
 
 MET, MISSED, UNCLEAR = "Met", "Missed", "Too few essays to tell"
-FEWEST_ESSAYS = 30  # with fewer, a bootstrap interval is itself too narrow
 
-AGREEMENT = (0.70, math.inf)
+AGREEMENT = (STANDARD, math.inf)
 DIFFERENCE = (-0.15, 0.15)
 GROUP_DIFFERENCE = (-0.10, 0.10)
 FALL = (-math.inf, 0.10)

@@ -1,0 +1,101 @@
+"""What the reader of a Word document sees. python-docx opens neither Strict files nor those with a dangling link."""
+
+import io
+import posixpath
+import zipfile
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from defusedxml import ElementTree
+
+# Word stores a text box twice, once as a fallback. Tracked changes count as accepted.
+UNSEEN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "instrText", "rt"}
+CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+BEFORE_MATHS = {"den": "/", "sup": "^", "rad": "\u221a"}
+NOT_READ = {
+    "object": "an embedded object",
+    "blip": "a picture",
+    "imagedata": "a picture",
+    "chart": "a chart",
+    "relIds": "a diagram",
+    "sym": "a symbol",
+    "footnoteReference": "footnotes",
+    "endnoteReference": "endnotes",
+}
+SMALLEST_TYPE = 6  # half points
+
+
+def _name(element: Any) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _attribute(element: Any, name: str = "val", default: str = "") -> str:
+    """Whatever its namespace, which differs in Strict files. A missing element has no value."""
+    if element is None:
+        return ""
+    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), default)
+
+
+class WordDocument:
+    """`embedded` reads a part that the document takes in whole, from its name and bytes."""
+
+    def __init__(self, content: bytes, embedded: Callable[[str, bytes], str | None]) -> None:
+        self.archive, self.embedded = zipfile.ZipFile(io.BytesIO(content)), embedded
+        main = next(target for _, kind, target in self._links("") if kind == "officeDocument")
+        self.links, self.root = list(self._links(main)), ElementTree.fromstring(self.archive.read(main))
+        sheets = [ElementTree.fromstring(self.archive.read(x)) for _, kind, x in self.links if kind == "styles"]
+        self.styles = {_attribute(x, "styleId"): x for sheet in sheets for x in sheet.iterfind("{*}style")}
+        usual = (key for key, x in self.styles.items() if _attribute(x, "default") in ("1", "true"))
+        self.usual_style = next((key for key in usual if _attribute(self.styles[key], "type") == "paragraph"), "")
+        self.not_read: set[str] = set()
+        self.text = "".join(self._pieces(self.root, "", self.root.find("{*}background") is not None)).strip("\n")
+
+    def _links(self, part: str) -> Iterator[tuple[str, str, str]]:
+        folder, name = posixpath.split(part)
+        names = set(self.archive.namelist())
+        if (listing := posixpath.join(folder, "_rels", f"{name}.rels")) in names:
+            for link in ElementTree.fromstring(self.archive.read(listing)):
+                if (target := posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:]) in names:
+                    yield link.get("Id"), link.get("Type").rpartition("/")[2], target
+
+    def _property(self, run: Any, paragraph_style: str, name: str) -> str:
+        """As the run has it, or else its own style, or else its paragraph's."""
+        holders = [run]
+        for key in (_attribute(run.find("{*}rPr/{*}rStyle")), paragraph_style or self.usual_style):
+            while key in self.styles and self.styles[key] not in holders:
+                holders.append(self.styles[key])
+                key = _attribute(holders[-1].find("{*}basedOn"))
+        return next(filter(None, (_attribute(x.find(f"{{*}}rPr/{{*}}{name}"), default="1") for x in holders)), "")
+
+    def _shows(self, run: Any, style: str, shaded: bool) -> bool:
+        hidden, colour, size = (self._property(run, style, name) for name in ("vanish", "color", "sz"))
+        if hidden in ("1", "true", "on"):
+            return False
+        if (colour.upper() == "FFFFFF" and not shaded) or (size.isdecimal() and int(size) < SMALLEST_TYPE):
+            self.not_read |= {"white or tiny text"} if "".join(run.itertext()).strip() else set()
+            return False
+        return True
+
+    def _pieces(self, element: Any, style: str, shaded: bool) -> Iterator[str]:
+        name = _name(element)
+        if name in ("p", "r", "tc"):
+            fill = _attribute(element.find(f"{{*}}{name}Pr/{{*}}shd"), "fill")
+            shaded = shaded or fill.upper() not in ("", "AUTO", "FFFFFF")
+        if name == "p":
+            style = _attribute(element.find("{*}pPr/{*}pStyle"))
+        if name in UNSEEN or (name == "r" and not self._shows(element, style, shaded)):
+            return
+        if name in NOT_READ:
+            self.not_read.add(NOT_READ[name])
+        elif name == "altChunk":
+            parts = [target for key, _, target in self.links if key == _attribute(element, "id")]
+            if not parts or (text := self.embedded(parts[0], self.archive.read(parts[0]))) is None:
+                self.not_read.add("an embedded document")
+            else:
+                yield text + "\n"
+        elif name in BEFORE_MATHS and (name == "rad" or len(element)):
+            yield BEFORE_MATHS[name]
+        yield element.text or "" if name == "t" else CHARACTERS.get(name, "\n" * (name == "txbxContent"))
+        for child in element:
+            yield from self._pieces(child, style, shaded)
+        yield "\n" * (name == "p")

@@ -1,0 +1,90 @@
+"""Reading marks as teachers write them: numbers, "Level 3", "14/20", "70%", letters, CEFR levels or any given order."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from essay_scoring.data.cells import folded, is_missing, parse_number
+from essay_scoring.data.tables import Table
+from essay_scoring.errors import InputError, some
+from essay_scoring.model.scale import Grades
+
+LADDERS = (("u", "g", "f", "e", "d", "c", "b", "a"), ("a1", "a2", "b1", "b2", "c1", "c2"))
+SIGNS = ("-", "", "+", "*")
+WORDED_NUMBER = re.compile(r"((?:[^\W\d_]+\.? ?)?)(\d+(?:[.,]\d+)?)( ?%| ?/ ?\d+| out of \d+| [^\W\d_]+|)")
+DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}/\d{1,2}/\d{2,4}|\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
+
+
+def _key(mark: str) -> str:
+    return re.sub("[\u2010-\u2014\u2212]", "-", folded(mark)).replace(" ", "")
+
+
+def _form(cell: str) -> str | None:
+    found = WORDED_NUMBER.fullmatch(" ".join(cell.split()))
+    return "{}" if parse_number(cell) is not None else f"{found[1]}{{}}{found[3]}" if found else None
+
+
+def _ladder(cells: Counter[str]) -> list[str] | None:
+    """The grades in use, in order, with any whole grade between them that nobody got."""
+    spellings = {_key(cell): cell for cell, _ in reversed(cells.most_common())}
+    for ladder in LADDERS:
+        places = {rung + sign: (i, j) for i, rung in enumerate(ladder) for j, sign in enumerate(SIGNS)}
+        if sum(count for cell, count in cells.items() if _key(cell) in places) > cells.total() / 2:
+            used = {places[key]: spelling for key, spelling in spellings.items() if key in places}
+            rungs = {i for i, _ in used if ladder[i] != "u"}
+            for i in set(range(min(rungs, default=0), max(rungs, default=0))) - rungs:
+                if ladder[i] != "e":  # many schools go from D to F
+                    used[i, 1] = ladder[i] if used[max(used)].islower() else ladder[i].upper()
+            return [used[place] for place in sorted(used)]
+    return None
+
+
+@dataclass
+class Marks:
+    grades: Grades = None
+
+    @classmethod
+    def of(cls, cells: Iterable[str], grades: list[str] | None = None) -> "Marks":
+        """Unless their order is given, marks are spelt as most of these cells are."""
+        written = Counter(cell.strip() for cell in cells if not is_missing(cell))
+        if grades and len(set(map(_key, grades))) < max(len(grades), 2):
+            raise InputError(f"`grades` takes each mark once, from the lowest to the highest, not {some(grades)}.")
+        if order := grades or _ladder(written):
+            return cls(order)
+        form = Counter(filter(None, map(_form, written.elements()))).most_common(1)
+        return cls(form[0][0] if form and form[0][0] != "{}" else None)
+
+    def value(self, cell: str) -> float | None:
+        """A grade counts as its place in the order, from 1."""
+        if isinstance(self.grades, list):
+            return next((float(i) for i, grade in enumerate(self.grades, 1) if _key(grade) == _key(cell)), None)
+        found = WORDED_NUMBER.fullmatch(" ".join(cell.split()))
+        if self.grades and found and _key(f"{found[1]}{{}}{found[3]}") == _key(self.grades):
+            return parse_number(found[2])
+        return parse_number(cell)
+
+    def lacks(self, cell: str) -> bool:
+        return is_missing(cell) and self.value(cell) is None
+
+    def score(self, table: Table, row: int, column: int) -> float:
+        if (value := self.value(cell := table.rows[row][column].strip())) is not None:
+            return value
+        fault = f"{table.where(row)}: the score {cell[:40]!r}"
+        if DATE.fullmatch(cell):
+            raise InputError(
+                f"{fault} is a date. Excel turns a mark such as 3/5 into one. "
+                "Format the column as text and type it again."
+            )
+        known = f"one of {some(self.grades, 20)}" if isinstance(self.grades, list) else "a number"
+        known = f"of the form {self.grades.replace('{}', 'N')}" if isinstance(self.grades, str) else known
+        raise InputError(
+            f"{fault} is not {known}, in {table.columns[column]!r}. Correct it, or list every mark from the lowest to "
+            "the highest with `grades`."
+        )
+
+
+def pass_score(pass_mark: str | float | None, grades: Grades) -> float | None:
+    if pass_mark is not None and (score := Marks(grades).value(str(pass_mark))) is None:
+        raise InputError(f"`pass_mark={pass_mark}` is not one of this scorer's marks.")
+    return None if pass_mark is None else score
