@@ -1,0 +1,1 @@
+"""The marking page and the scoring service. They need the extra `serve`."""

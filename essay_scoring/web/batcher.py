@@ -1,0 +1,99 @@
+"""One thread that scores waiting requests together, whichever scorers they are for."""
+
+import threading
+from collections import defaultdict, deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from essay_scoring.scorer import EssayScorer
+
+MOST_WAITING = 200_000  # characters; a minute's work for BERT on two cores
+CHARACTERS_AT_ONCE = 20_000
+LEAST_COST = 500  # of an essay
+EXPLAINING_COST = 10
+
+
+class Full(Exception):
+    """The queue has no room."""
+
+
+@dataclass
+class _Request:
+    scorer: EssayScorer
+    texts: list[str]
+    explain: bool
+    answer: Future = field(default_factory=Future)
+
+    @property
+    def cost(self) -> int:
+        return sum(max(len(text), LEAST_COST) for text in self.texts) * (EXPLAINING_COST if self.explain else 1)
+
+    @property
+    def reading(self) -> tuple:
+        """Requests that agree in this can go through the encoder together."""
+        model = self.scorer.model
+        has_weights = any(True for _ in model.pooling.parameters())
+        return id(model.encoder), self.scorer.precision, id(model) if has_weights else model.config.pooling
+
+
+class Batcher:
+    def __init__(self) -> None:
+        self._waiting: deque[_Request] = deque()
+        self._changed, self.load = threading.Condition(), 0
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, scorer: EssayScorer, texts: list[str], explain: bool) -> Future:
+        request = _Request(scorer, texts, explain)
+        with self._changed:
+            if self.load and self.load + request.cost > MOST_WAITING:
+                raise Full
+            self._waiting.append(request)
+            self.load += request.cost
+            self._changed.notify()
+        return request.answer
+
+    def _serve(self) -> None:
+        while True:
+            self._serve_some()
+
+    def _serve_some(self) -> None:
+        groups, cost = defaultdict(list), 0
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting)
+            while self._waiting and cost < CHARACTERS_AT_ONCE:
+                cost += (request := self._waiting.popleft()).cost
+                if request.answer.set_running_or_notify_cancel():
+                    groups[request.reading].append(request)
+        for requests in groups.values():
+            _answer(requests)
+        with self._changed:
+            self.load -= cost
+
+
+def _answer(requests: list[_Request]) -> None:
+    try:
+        answers = _scores(requests)
+    except Exception as error:  # it goes to the request that caused it, and to no other
+        if len(requests) == 1:
+            requests[0].answer.set_exception(error)
+        for request in requests * (len(requests) > 1):
+            _answer([request])
+    else:
+        for request, scores in zip(requests, answers, strict=True):
+            request.answer.set_result(scores)
+
+
+def _scores(requests: list[_Request]) -> list[list[dict[str, Any]]]:
+    essays = [x.scorer.model.encode(x.texts, x.scorer.tokenizer) for x in requests]
+    filled, first = [[essay for essay in own if essay.windows] for own in essays], requests[0].scorer
+    pooled = first.model.pooled([essay for own in filled for essay in own], first.precision).split(
+        list(map(len, filled))
+    )
+    answers = []
+    for request, own, vectors in zip(requests, essays, pooled, strict=True):
+        scorer = request.scorer
+        answers.append(scores := scorer.model.scores_from(own, vectors))
+        for text, essay, score in zip(request.texts, own, scores, strict=True) if request.explain else ():
+            score["explanation"] = scorer.model.explain(text, essay, score, scorer.tokenizer, scorer.precision)
+    return answers

@@ -1,0 +1,65 @@
+"""The page and the service as one application, and starting it."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.training.recipe import Recipe
+from essay_scoring.version import __version__
+from essay_scoring.web.classroom import in_her_words
+from essay_scoring.web.guard import Guard, is_loopback
+from essay_scoring.web.page import Page, html
+from essay_scoring.web.service import service_routes
+from essay_scoring.web.shelf import Shelf
+from essay_scoring.web.store import Gone, Store
+from essay_scoring.web.worker import Worker
+
+
+def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAPI:
+    # The stock documentation pages would load scripts from another host.
+    app = FastAPI(title="essay-scoring", version=__version__, docs_url=None, redoc_url=None)
+    shelf = Shelf(folder, recipe.precision)
+    app.include_router(service_routes(shelf))
+    app.include_router(Page(Worker(Store(folder), shelf, recipe)).routes())
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.add_middleware(Guard, token=token)
+
+    @app.exception_handler(RequestValidationError)
+    def bad_input(request: Request, error: RequestValidationError) -> Response:
+        """The stock answer would send the essay back."""
+        causes = [
+            {"loc": [ascii(x).strip("'")[:40] for x in fault["loc"]], "msg": fault["msg"]}
+            for fault in error.errors()[:5]
+        ]
+        return JSONResponse({"detail": causes}, 422)
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(EssayScoringError)
+    def fault(request: Request, error: Exception) -> Response:
+        cause = f"The disk cannot be used: {error.strerror}." if isinstance(error, OSError) else in_her_words(error)
+        return html("fault", 404 if isinstance(error, Gone) else 503, error=cause)
+
+    return app
+
+
+def serve(
+    folder: Path, recipe: Recipe, host: str, port: int, token: str | None, announce: Callable[[str], None]
+) -> None:
+    if not is_loopback(host) and not token:
+        raise InputError(f"`host={host}` lets other machines in, so it needs `token`, or ESSAY_SCORING_TOKEN set.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another `port`.") from error
+    # An access log would hold the token.
+    config = uvicorn.Config(create_app(folder, recipe, token), log_level="warning", access_log=False)
+    announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+    uvicorn.Server(config).run([listener])
