@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import BayesianRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
 from benchmarks.frozen_methods import Task
 from benchmarks.study import Scored
@@ -26,7 +27,7 @@ def useful_ngrams(present: np.ndarray, is_good: np.ndarray) -> np.ndarray:
     return np.argsort(np.minimum(chance.cdf(in_good), chance.sf(in_good - 1))[table_of], kind="stable")[:USEFUL_NGRAMS]
 
 
-def ease(split: Split) -> Scored:
+def ease(split: Split, with_svr: bool = False) -> Scored:
     task = Task.of(split)
     seen, labels = task.seen, np.array(task.labels)
     vectorizer = CountVectorizer(ngram_range=(1, 2), min_df=3, max_features=10_000)
@@ -35,5 +36,6 @@ def ease(split: Split) -> Scored:
     useful = ngrams[:, useful_ngrams(fitted > 0, labels >= labels.mean())]
     surface = [[*surface_counts(text), text.count("'"), sum(map(text.count, ".?!"))] for text in task.texts]
     features = np.hstack([surface, np.log1p(useful)])
-    model = make_pipeline(StandardScaler(), BayesianRidge()).fit(features[:seen], labels)
+    regressor = SVR(C=0.3, epsilon=0.05) if with_svr else BayesianRidge()
+    model = make_pipeline(StandardScaler(), regressor).fit(features[:seen], labels)
     return task.calibrated_on_validation(model.predict(features[seen:]).tolist())

@@ -1,72 +1,120 @@
-"""Intervals and flags on real test essays, then on gamed ones. It takes run_aes.py's flags, and needs several prompts.
+"""Intervals and flags on real test essays, then the gain from each trick. It takes run_aes.py's flags.
 
-python -m benchmarks.safeguards --prompt all --fold all
+python -m benchmarks.safeguards
 
-The gamed essays are made from the first fold's test essays.
+The tricks are played on the first fold's test essays, and need data with several prompts.
 """
 
+import time
 from collections import defaultdict
+from collections.abc import Iterator
 from random import Random
-from statistics import fmean
+from typing import Any
 
-from benchmarks.study import command, finished, started
+import pandas as pd
+
+from benchmarks.study import Study, command, own_flags
 from benchmarks.tricks import TRICKS
-from essay_scoring import EssayScorer
-from essay_scoring.errors import InputError
-from essay_scoring.runs.experiment import Experiment
+from essay_scoring.data.splits import Split
 from essay_scoring.runs.printing import markdown_table
-from essay_scoring.runs.results import RunResult
+from essay_scoring.runs.scoring import score_through
+from essay_scoring.training.learner import Trained
 
-SCORED = 5  # essays of each prompt and trick that go through the encoder. Flags need no encoder, and cover them all.
-FIGURES = {
-    "QWK": ("qwk", ".3f"),
-    "Scores in their interval": ("interval_coverage", ".1%"),
-    "Mean width": ("interval_width", ".2f"),
-    "Flagged": ("flagged", ".1%"),
-}
+FEWEST_IN_A_GROUP = 30
 
 
-def real_essays(results: list[RunResult]) -> str:
-    by_prompt = defaultdict(list)
-    for run in results:
-        by_prompt[run.prompt].append(run)
-    rows = [
-        [title, *(format(fmean(run.figures["test"][name] for run in runs), style) for runs in by_prompt.values())]
-        for title, (name, style) in FIGURES.items()
-    ]
-    return markdown_table([["Prompt", *by_prompt], *rows])
+def honest(trained: Trained, split: Split, group_names: list[str]) -> Iterator[dict[str, Any]]:
+    test = split.parts["test"]
+    for essay, score in zip(test, score_through(trained.extractor, trained.tokenizer, test["text"][:]), strict=True):
+        flags = set(score["flags"]) - {"unfit_scorer"}
+        yield {
+            **dict(zip(group_names, essay["groups"], strict=True)),
+            "score": essay["score"],
+            "prompt": split.prompt,
+            "Scores in their interval": score["score_low"] <= essay["score"] <= score["score_high"],
+            "Flagged": bool(flags),
+            "Flagged, too_short aside": bool(flags - {"too_short"}),
+            "With a passage left out": bool(score.get("left_out")),
+        }
 
 
-def gamed_essays(experiment: Experiment) -> str:
-    splits, flagged, moves = [run.split for run in experiment.runs], defaultdict(list), defaultdict(list)
-    for run in experiment.runs:
-        split, scorer = run.split, EssayScorer.load(run.folder.path)
-        model, tokenizer = scorer.model, scorer.tokenizer
-        rng, real = Random(experiment.learner.recipe.seed), split.parts["test"]["text"][:]
-        rng.shuffle(real)
-        others = [text for other in splits if other is not split for text in other.parts["test"]["text"][:]]
-        before = fmean(score["continuous_score"] for score in model.score(real[:SCORED], tokenizer))
-        for name, trick in TRICKS.items():
-            gamed = [trick(text, others, rng) for text in real]
-            flags = [model.screen.flags(essay, model.config.flag_limits) for essay in model.encode(gamed, tokenizer)]
-            flagged[name].append(fmean(map(bool, flags)))
-            after = fmean(score["continuous_score"] for score in model.score(gamed[:SCORED], tokenizer))
-            moves[name].append((after - before) / (split.scale.score_max - split.scale.score_min))
-    rows = [
-        [name, *(f"{share:.0%}" for share in shares), f"{fmean(shares):.1%}", f"{fmean(moves[name]):+.0%}"]
-        for name, shares in flagged.items()
-    ]
-    return markdown_table([["Flagged, by prompt", *(split.prompt for split in splits), "mean", "score moves"], *rows])
+def gamed(trained: Trained, split: Split, others: list[str], count: int) -> Iterator[dict[str, Any]]:
+    """Flags need no encoder, so they are counted on every essay. Only the first `count` are scored."""
+    model, rng, real = trained.model, Random(0), split.parts["test"]["text"][:]
+    rng.shuffle(real)
+    before, span = (
+        score_through(trained.extractor, trained.tokenizer, real[:count]),
+        split.scale.score_max - split.scale.score_min,
+    )
+    for name, trick in TRICKS.items():
+        texts = [trick(text, others, rng) for text in real]
+        wording, limits = model.screen.wording, model.config.flag_limits
+        flagged = [bool(wording.flags(essay, limits)) for essay in model.encode(texts, trained.tokenizer)]
+        after = score_through(trained.extractor, trained.tokenizer, texts[:count])
+        for old, new, has_flag in zip(before, after, flagged, strict=False):
+            gain = (new["continuous_score"] - old["continuous_score"]) / span
+            unnoticed = new["predicted_score"] > old["predicted_score"] and not has_flag
+            yield {
+                "Trick": name,
+                "Mean gain": gain,
+                "Gain a mark with no flag": unnoticed,
+                "Flagged": sum(flagged) / len(flagged),
+            }
+
+
+def reading_cost(trained: Trained, texts: list[str]) -> float:
+    """The time to score, over that without normalising the text and looking for passages."""
+    reader, times = trained.model.reader(trained.tokenizer), [time.perf_counter()]
+    reader.encode_as_they_are(texts)
+    times.append(time.perf_counter())
+    essays = reader.encode(texts)
+    times.append(time.perf_counter())
+    trained.model.pooled(essays, trained.extractor.precision)
+    encoder = time.perf_counter() - times[2]
+    return (encoder + times[2] - times[1]) / (encoder + times[1] - times[0])
+
+
+def _table(frame: pd.DataFrame, corner: str) -> str:
+    rows = [[str(name), *(f"{x:.1%}" for x in row)] for name, row in frame.iterrows()]
+    return markdown_table([[corner, *map(str, frame.columns)], *rows])
+
+
+def _groups(real: pd.DataFrame, names: list[str]) -> str:
+    rows, flagged = [["Group", "essays", "flagged, too_short aside", "the rest"]], real["Flagged, too_short aside"]
+    for name, value in ((x, value) for x in names for value in sorted(real[x].unique())):
+        if (inside := real[name] == value).sum() >= FEWEST_IN_A_GROUP:
+            rows.append(
+                [
+                    f"{name} {value}",
+                    str(inside.sum()),
+                    f"{flagged[inside].mean():.1%}",
+                    f"{flagged[~inside].mean():.1%}",
+                ]
+            )
+    return markdown_table(rows)
 
 
 def main(argv: list[str]) -> None:
-    flags = ["--recipe", "frozen", *argv]
-    args = started(flags)
-    # Only the first fold keeps its weights.
-    first_fold = finished(started([*flags, "--fold", "0"]) if args.data.fold == "all" else args)
-    if len(first_fold.runs) < 2:
-        raise InputError("An essay from another prompt needs data with several prompts, and --prompt all.")
-    print(real_essays(finished(args).results), gamed_essays(first_fold), sep="\n\n")
+    parser = own_flags(__doc__)
+    parser.add_argument("--scored", type=int, default=20, help="Essays of each prompt that are scored for each trick.")
+    own, rest = parser.parse_known_args(argv)
+    study, found = Study(rest, own.prompts), defaultdict[str, list](list)
+    learner, names = study.learner(study.args.recipe), study.corpus.group_names
+    firsts = [split for split in study.splits if split.fold == study.splits[0].fold]
+    for split in study.splits:
+        found["real"] += honest(trained := learner.train(split), split, names)
+        others = [text for x in firsts if x.prompt != split.prompt for text in x.parts["test"]["text"][:]]
+        if split.fold == firsts[0].fold and others:
+            found["gamed"] += gamed(trained, split, others, own.scored)
+            found["cost"].append(reading_cost(trained, split.parts["test"]["text"][:8]))
+    real = pd.DataFrame(found["real"])
+    by_prompt = real.drop(columns=["score", *names]).groupby("prompt", sort=False).mean().T
+    print(_table(by_prompt.assign(mean=by_prompt.mean(axis=1)), "Real essays, by prompt"))
+    if names:
+        print("", _groups(real, [*names, "score"]), sep="\n")
+    if found["gamed"]:
+        print("", _table(pd.DataFrame(found["gamed"]).groupby("Trick", sort=False).mean(), "Trick"), sep="\n")
+        print(f"\nReading only the answer takes {pd.Series(found['cost']).mean():.2f} times as long as reading it all.")
 
 
 if __name__ == "__main__":

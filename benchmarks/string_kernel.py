@@ -1,13 +1,13 @@
 """HISK (Cozma, Butnaru and Ionescu, 2018): an intersection kernel on character n-grams, with nu-SVR."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
 from sklearn.svm import NuSVR
 
 from benchmarks.frozen_methods import Task
-from benchmarks.study import Scored
+from benchmarks.study import Method, Scored
 from essay_scoring.data.splits import Split
 
 LONGEST = 15  # characters
@@ -45,18 +45,27 @@ def _shared_occurrences(essays: np.ndarray, grams: np.ndarray, count: int) -> np
 
 
 class Hisk:
-    """With the published C and nu. The kernel uses no score, so a prompt's folds share it."""
+    """The kernel uses no score, so a prompt's folds share it."""
 
     def __init__(self) -> None:
         self.rows: dict[str, int] = {}
 
-    def __call__(self, split: Split) -> Scored:
-        task = Task.of(split)
+    def __call__(self, task: Task) -> np.ndarray:
         if not self.rows.keys() >= set(task.texts):
             self.rows = {text: row for row, text in enumerate(dict.fromkeys(task.texts))}
             kernel = intersection_kernel([text.lower() for text in self.rows])
             self.kernel = kernel / np.sqrt(np.outer(kernel.diagonal(), kernel.diagonal()))
         rows = [self.rows[text] for text in task.texts]
-        kernel = self.kernel[np.ix_(rows, rows[: task.seen])]
+        return self.kernel[np.ix_(rows, rows[: task.seen])]
+
+
+def under_svr(*kernels: Callable[[Task], np.ndarray]) -> Method:
+    """The sum of the kernels, with the published C and nu."""
+
+    def method(split: Split) -> Scored:
+        task = Task.of(split)
+        kernel = np.sum([each(task) for each in kernels], 0)
         model = NuSVR(kernel="precomputed", C=1000, nu=0.1).fit(kernel[: task.seen], task.labels)
         return task.calibrated_on_validation(model.predict(kernel[task.seen :]).tolist())
+
+    return method

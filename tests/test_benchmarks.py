@@ -1,3 +1,4 @@
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -20,22 +21,23 @@ from helpers import (
     write_rows,
 )
 from scipy.stats import fisher_exact
-from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
+from transformers import AutoModel, AutoTokenizer, XLNetConfig
 
 from benchmarks import (
     ablation,
     ease,
     encoders,
+    few_marks,
     gpu_checks,
     layers,
-    learning_curve,
     paper_claims,
     paper_tables,
     published,
     record,
     rivals,
     safeguards,
+    sst_dat,
     string_kernel,
     top_layers,
     unseen_prompt,
@@ -46,6 +48,7 @@ from benchmarks.study import Study
 from essay_scoring.errors import InputError
 from essay_scoring.files import slug
 from essay_scoring.model.scale import ScoreScale
+from essay_scoring.training.unseen import Source, expected_moments
 
 
 def table_rows(printed):
@@ -115,7 +118,7 @@ def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monk
     assert scale.continuous_score(0.6) == pytest.approx(7)  # the held-out means have half the labels' spread
 
 
-@pytest.mark.parametrize("benchmark", [rivals, record, learning_curve, paper_claims, layers, encoders, top_layers])
+@pytest.mark.parametrize("benchmark", [rivals, record, paper_claims, layers, encoders, top_layers])
 def test_test_labels_move_nothing(study, benchmark, small_encoder):
     rows = [
         {"prompt": "ab"[i % 2] if benchmark is record else "a", "essay": row["essay"], "score": row["domain1_score"]}
@@ -136,41 +139,47 @@ def test_test_labels_move_nothing(study, benchmark, small_encoder):
     assert len(predictions[0]) >= 2 and predictions[0] == predictions[1]
 
 
-def test_no_score_of_an_unseen_prompt_moves_its_predictions(study, encoder):
-    three_prompts("true.csv")
-    three_prompts("false.csv", lambda prompt, score: 14 - score if prompt == "c" else score)
-    by_prompt = {}
-    for name in ("true", "false"):
-        flags = f"--data_file {name}.csv --score_range 2 12 --num_threads 1".split()
-        run = Study([*flags, "--model_name_or_path", str(encoder)])
-        methods = unseen_prompt.methods(run)
-        for prompt in "ac":
-            by_prompt[name, prompt] = [
-                {
-                    text: output
-                    for split in run.splits
-                    if split.prompt == prompt
-                    for text, output in zip(split.parts["test"]["text"][:], method(split)[1], strict=True)
-                }
-                for method in methods.values()
-            ]
-    for true, false in zip(by_prompt["true", "c"], by_prompt["false", "c"], strict=True):
-        assert true == pytest.approx(false, abs=1e-4)
-    assert by_prompt["true", "a"][0] != pytest.approx(by_prompt["false", "a"][0], abs=1e-2)
-    assert "without its essays" in study(unseen_prompt, "--data_file true.csv --score_range 2 12")
+def test_each_prompt_is_unseen_in_turn(study):
+    three_prompts("marks.csv")
+    printed = table_rows(study(unseen_prompt, "--data_file marks.csv --score_range 2 12"))
+    qwks = sorted(f"{results_of(path)['test_qwk']:.3f}" for path in Path("runs").glob("*/*/fold-0"))
+    assert sorted(printed["qwk"][:3]) == qwks
 
 
-def test_the_head_across_prompts_matches_scikit_learn():
-    torch.manual_seed(0)
-    sources = [unseen_prompt.Source(torch.randn(20, 4) + i, torch.rand(20) / i, ScoreScale(0, 2**i)) for i in (1, 2)]
-    features = np.vstack([x.features - x.features.mean(0) for x in sources])
-    labels = np.hstack([(x.labels - x.labels.mean()) / x.labels.std() for x in sources])
-    expected = [Ridge(float(penalty)).fit(features, labels).coef_ for penalty in unseen_prompt.PENALTIES]
-    np.testing.assert_allclose(unseen_prompt.ridge_path(sources).T, expected, atol=1e-5)
-    first, second = (float(x.labels.std()) for x in sources)  # the steps double again, so the spread changes alike
-    high, low = (float(x.labels.mean()) for x in sources)
-    mean, spread = unseen_prompt.expected_moments(sources, ScoreScale(0, 8))
-    assert (mean, spread**2) == pytest.approx(((high + low) / 2, (second**2 / first) ** 2 + (high - low) ** 2 / 2))
+def test_the_spread_for_an_unseen_scale():
+    sources = [
+        Source([], np.array([0.5, 0.5 + spread * 2]), ScoreScale(0, top)) for spread, top in ((0.2, 2), (0.1, 4))
+    ]
+    assert expected_moments(sources, ScoreScale(0, 8)) == pytest.approx((0.65, (0.05**2 + 0.1**2 / 2) ** 0.5))
+
+
+def test_more_marks_help(study):
+    rows = table_rows(study(few_marks, f"--data_file {SAMPLE} --draws 5"))
+    assert 0 < float(rows["Prompt 1"][0]) < float(rows["Prompt 1"][1])
+
+
+def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    config = XLNetConfig(vocab_size=len(tokenizer), d_model=8, n_layer=1, n_head=2, d_head=4, d_inner=8, pad_token_id=1)
+    AutoModel.from_config(config).save_pretrained("xlnet")
+    tokenizer.save_pretrained("xlnet")
+    rows = [
+        {"prompt": "ab"[i % 2], "essay": x["essay"][:200], "score": x["domain1_score"]}
+        for i, x in enumerate(sample_rows())
+    ]
+    write_rows("train.csv", rows[:48])
+    networks = [*list(published.TABLE_8)[2:9], "ha-lstm+sst+dat", "bert+sst+dat", "ahs-max-wlcc"]
+    found = []
+    for name, tested in (("true", rows[48:60]), ("false", [x | {"score": 14 - int(x["score"])} for x in rows[48:60]])):
+        write_rows("test.csv", tested)
+        files = f"--train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}"
+        study(rivals, f"--systems {' '.join(networks)} --epochs 1 --members 2 --xlnet xlnet {files}")
+        found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
+    assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 2 * len(networks)
+
+
+def test_an_essay_s_quarters_are_reordered():
+    assert sst_dat.disturbed("A. B. C. D. E.", 3, False, random.Random(0)) == "D. E. A. B. C."
 
 
 @pytest.mark.parametrize("dense_share", [0, 0.3, 1])
@@ -235,7 +244,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
 def test_the_published_means_are_those_of_their_rows():
     rows = {**published.TABLE_3, **published.TABLE_5, **published.TABLE_7, **published.TABLE_8}
     wrong = [key for key, (*values, mean) in rows.items() if abs(np.mean(values) - mean) > 0.0011]
-    assert wrong == [("double", "ahs-cls-wlcc"), "Adapters"]  # so printed in the paper
+    assert wrong == [("double", "ahs-cls-wlcc"), "hisk+boswe", "adapters", "ahs-cls-wlcc"]  # so printed in the paper
 
 
 def test_a_frozen_table_fills_the_cells_that_have_an_equivalent(study):
@@ -263,6 +272,6 @@ def test_the_safeguards_benchmark_flags_doubled_essays(small_encoder, capsys):
         for i, row in enumerate(sample_rows())
     ]
     write_rows("marks.csv", rows)
-    flags = ["--data_file", "marks.csv", "--prompt", "all", "--num_threads", "1"]
+    flags = ["--data_file", "marks.csv", "--prompt", "all", "--fold", "0", "--scored", "3", "--num_threads", "1"]
     safeguards.main(["--model_name_or_path", str(small_encoder), *flags])
-    assert table_rows(capsys.readouterr().out)["Doubled"][:3] == ["100%", "100%", "100.0%"]
+    assert table_rows(capsys.readouterr().out)["Doubled"][1:] == ["0.0%", "100.0%"]
