@@ -37,7 +37,7 @@ class Job:
     precision: str = "fp32"
 
     def scorer(self, **settings: Any) -> BertForEssayScoring:
-        frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True}
+        frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True, "answer_only": True}
         return Encoder(self.source).scorer(**frozen | settings).to(self.device)  # type: ignore[arg-type]
 
     def stock_model(self) -> tuple[Any, Any]:

@@ -11,6 +11,7 @@ the hardware has, or in --precision alone. On ASAP the short essays are prompt 4
 import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,7 @@ from benchmarks.race import Contender, Timing, race
 from benchmarks.study import command
 from benchmarks.study import started as started_with
 from essay_scoring.data.corpus import load_corpus
-from essay_scoring.features.encoders import load_tokenizer
+from essay_scoring.features.encoders import load_tokenizer, save_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.runs.printing import markdown_table
@@ -179,7 +180,36 @@ def start(bench: Bench) -> str:
     return markdown_table(rows)
 
 
-PARTS = {part.__name__: part for part in (training, scoring, scaling, ridge, start)}
+def cold(bench: Bench) -> str:
+    """From a new process to one essay's score, beside importing transformers and loading the encoder."""
+    with tempfile.TemporaryDirectory() as folder:
+        save_scorer(bench.job.scorer(), load_tokenizer(bench.job.source), scorer := Path(folder, "scorer"))
+        (essay := Path(folder, "essay.txt")).write_text(bench.essays["short"][0], "utf-8")
+        stock = (
+            "import sys, transformers as t; [x.from_pretrained(sys.argv[1]) for x in (t.AutoTokenizer, t.AutoModel)]"
+        )
+        script: list[str | Path] = [
+            Path(__file__).parent.with_name("run_aes.py"),
+            "--model_name_or_path",
+            scorer,
+            "--predict_file",
+            essay,
+        ]
+
+        def seconds(*words: str | Path) -> float:
+            started = time.perf_counter()
+            subprocess.run([sys.executable, *words], capture_output=True, check=True)
+            return time.perf_counter() - started
+
+        rounds = [
+            (seconds(*script, "--output_dir", folder), seconds("-c", stock, bench.job.source))
+            for _ in range(bench.own.rounds)
+        ]
+    figures = [spread([ours for ours, _ in rounds], ".1f"), spread([ours / theirs for ours, theirs in rounds])]
+    return markdown_table([["A cold start, seconds", "over loading the stock encoder"], figures])
+
+
+PARTS = {part.__name__: part for part in (training, scoring, scaling, ridge, start, cold)}
 
 
 def main(argv: list[str]) -> None:

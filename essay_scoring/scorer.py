@@ -11,7 +11,7 @@ import pandas as pd
 from accelerate import PartialState
 from datasets import Dataset, DatasetDict
 
-from essay_scoring.data.corpus import check_scores, load_corpus
+from essay_scoring.data.corpus import check_grades, check_scores, load_corpus
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.marks import pass_score
 from essay_scoring.data.question import read_question
@@ -149,7 +149,9 @@ class EssayScorer:
             return self.explain([essays], marked, **settings)[0]
         scores = self._score(texts := _texts(essays), explain=True)
         if marked is not None:
-            known = load_essays(marked, **self._with_grades(settings))
+            corpus = load_corpus(data := _settings(marked, **self._with_grades(settings)))
+            check_grades(corpus, self.model.config.grades)
+            known = essays_of(corpus, data, one_model=True)
             alike = Comparables(
                 Extractor(self.model, self.precision, cached=True), self.tokenizer, known["text"][:], known["score"][:]
             )
@@ -193,7 +195,7 @@ class EssayScorer:
     def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
         """Figures on every one of these marked essays, which the scorer should not have been trained on."""
         data, scale = _settings(essays, **self._with_grades(settings)), self.model.config.scale.with_line()
-        corpus = load_corpus(data)
+        check_grades(corpus := load_corpus(data), self.model.config.grades)
         check_scores(tested := essays_of(corpus, data, one_model=True), scale)
         split = Split(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
         trained = Trained(Extractor(self.model, self.precision), self.tokenizer)

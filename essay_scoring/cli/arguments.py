@@ -37,7 +37,7 @@ FOR_SERVING = {
     "use_cpu",
     "log_level",
 }
-FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range"}
+FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range", "unseen_prompt"}
 FOR_MARKED_ESSAYS = {
     "data_file",
     "dataset_name",
@@ -46,6 +46,7 @@ FOR_MARKED_ESSAYS = {
     "group_columns",
     "trait_columns",
     "trait_files",
+    "grades",
 }
 
 

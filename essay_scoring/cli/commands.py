@@ -34,12 +34,30 @@ def _destination(args: Arguments, pile: Any, identity: object) -> Path:
     return destination
 
 
+def _score_shards(args: Arguments, scorers: list[str]) -> None:
+    output, source = args.output, Path(args.output.predict_file or "")
+    if not output.output_dir or Path(output.output_dir).resolve().is_relative_to(source.resolve()) or scorers[1:]:
+        raise InputError("A folder of Parquet or JSON Lines files needs one scorer, and an --output_dir outside it.")
+    for name in (x for x in ("predictions_file", "explain", "roster_file", "pass_mark") if getattr(output, x)):
+        raise InputError(f"--{name} does not work with a folder of Parquet or JSON Lines files.")
+    start_process(args)
+
+    from essay_scoring.runs.streaming import score_shards
+    from essay_scoring.scorer import EssayScorer
+
+    scorer = EssayScorer.load(scorers[0], args.recipe.precision, question=args.recipe.question)
+    score_shards(scorer.model, scorer.tokenizer, scorer.precision, source, args.data, Path(output.output_dir))
+
+
 def score_file(args: Arguments) -> None:
+    from essay_scoring.data.shards import shards_in
     from essay_scoring.features.saved import model_identity
     from essay_scoring.runs.pile import read_pile, read_roster
     from essay_scoring.runs.routing import scorers_by_prompt
 
     scorers = scorers_by_prompt(args.recipe.encoder, args.data.named_prompts, args.named_fold)
+    if shards_in(Path(args.output.predict_file or "")):
+        return _score_shards(args, list(scorers.values()))
     pile = read_pile(args.output.predict_file, args.data, list(scorers))
     pile.roster = read_roster(args.data, args.output)
     named = args.output.predictions_file or args.output.output_dir

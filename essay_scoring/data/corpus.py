@@ -231,3 +231,12 @@ def check_scores(essays: Dataset, scale: ScoreScale) -> None:
     for score, where in zip(essays["score"][:], essays["where"][:], strict=True):
         if score not in scale:
             raise InputError(f"{where}: the score {score:g} is outside the scale, {scale}.")
+
+
+def check_grades(corpus: Corpus, grades: Grades) -> None:
+    """A grade's number is its place in an order, so a scorer can be measured only on marks in its own."""
+    if corpus.grades and corpus.grades != grades:
+        known = (
+            f"the grades {some(grades, 20)}" if isinstance(grades, list) else (grades or "numbers").replace("{}", "N")
+        )
+        raise InputError(f"The marks of {corpus.name} are not written as the scorer's are, which gives {known}.")

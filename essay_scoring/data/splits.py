@@ -27,6 +27,7 @@ FOLDS = 5
 ID_FILES = {"train": "train_ids.txt", "validation": "dev_ids.txt", "test": "test_ids.txt"}
 FEWEST_ESSAYS = {"train": 10, "validation": 3, "test": 1}
 FEWEST_MARKS, FEW_MARKS = 5, 500  # between these, leave-one-out takes the place of a split
+SHOW_THE_SCALE = 50
 FEWEST_UNSEEN = 20
 
 
@@ -162,6 +163,8 @@ def whole_split(corpus: Corpus, essays: Dataset, prompt: str | None, settings: D
         raise TooFew(f"{label}: too few essays. It has {len(essays)} marks, and needs {FEWEST_MARKS}.")
     _check_parts(DatasetDict(marked=essays), label)
     check_scores(essays, scale := choose_scale(corpus, essays, settings))
+    if len(essays) < SHOW_THE_SCALE and not (settings.score_range or settings.grades):
+        logger.warning(f"{len(essays)} marks may not show the whole scale. Give it as `score_range` or `grades`.")
     parts = DatasetDict(dict.fromkeys(ID_FILES, essays))
     return Split(
         prompt or POOLED, 0, parts, scale, scale, "leave-one-out", prompt is None, True, _unmarked(corpus, prompt)
@@ -313,6 +316,7 @@ def _check_parts(parts: DatasetDict, label: str) -> None:
         if len(part) < FEWEST_ESSAYS.get(name, 0):
             raise TooFew(
                 f"{label}: too few essays. The {name} part has {len(part)}, and needs {FEWEST_ESSAYS[name]} or more."
+                f" With no `fold`, `recipe=frozen` learns from as few as {FEWEST_MARKS} marks."
             )
         if name != "test" and len(scores := set(part["score"][:])) == 1:
             raise TooFew(f"{label}: every {name} essay has the score {scores.pop():g}, so nothing can be learnt.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.data.corpus import Corpus, check_scores
+from essay_scoring.data.corpus import Corpus, check_grades, check_scores
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import Split, as_before, essay_parts, make_splits
 from essay_scoring.errors import InputError
@@ -72,6 +72,7 @@ class Experiment:
 
     def _on_saved_scale(self, split: Split) -> Split:
         scale = self.learner.encoder.loaded.config.scale.with_line()
+        check_grades(self.corpus, self.learner.encoder.loaded.config.grades)
         for part in split.parts.values():
             check_scores(part, scale)
         return replace(split, scale=scale, marking_scale=scale)

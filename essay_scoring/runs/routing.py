@@ -40,8 +40,13 @@ def scorers_by_prompt(source: str, wanted: list[str], fold: int | None) -> dict[
     return chosen
 
 
-def route(table: Table, column: int | None, prompts: list[Any], only_one_wanted: bool) -> dict[Any, list[int]]:
-    """The rows for each prompt. A row for another prompt is an error, unless the user asked for one prompt."""
+def route(
+    table: Table, column: int | None, prompts: list[Any], only_one_wanted: bool, part: bool = False
+) -> dict[Any, list[int]]:
+    """The rows for each prompt. A row for another prompt is an error, unless the user asked for one prompt.
+
+    Even then some row must be for it, unless the table is only a `part` of the essays.
+    """
     if column is None:
         if len(prompts) > 1:
             raise InputError(
@@ -54,7 +59,7 @@ def route(table: Table, column: int | None, prompts: list[Any], only_one_wanted:
     others: list[int] = []
     for row, cell in enumerate(table.column(column)):
         by_folded.get(folded(identifier(cell)), others).append(row)
-    if others and (not only_one_wanted or len(others) == len(table.rows)):
+    if others and (not only_one_wanted or (len(others) == len(table.rows) and not part)):
         raise InputError(
             f"{table.where(others[0])}: the essay is for prompt {table.rows[others[0]][column][:40]!r}, and there is "
             f"a scorer only for {some(map(repr, prompts))}. With `prompt`, that prompt's rows are scored and the "

@@ -10,6 +10,7 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.heads import CountFeatures, RidgeHead
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.training import many_essays
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.ridge import RidgeFit, best_addition, fit_ridge
 
@@ -35,6 +36,10 @@ def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
 def fit_head(extractor: Extractor, train: Examples, validation: Examples, tune_counts: bool = False) -> RidgeFit | None:
     """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
     model = extractor.model
+    if len(train) > many_essays.MOST_EXACT and isinstance(model.head, RidgeHead) and not tune_counts:
+        model.standardizer.fit(extractor.pooled([train.essays[i] for i in many_essays.even_sample(len(train))]))
+        fit = many_essays.fit_many(lambda rows: extractor.head_inputs([train.essays[i] for i in rows]), train.labels)
+        return _load(model, fit)
     pooled, counts = extractor.pooled(train.essays), model.counts(train.essays)
     model.standardizer.fit(pooled)
     features = model.head_inputs(pooled, counts)
@@ -46,8 +51,12 @@ def fit_head(extractor: Extractor, train: Examples, validation: Examples, tune_c
         fit = fit_with_tuned_counts(features, model.count_features, counts, train.labels)
     else:
         fit = fit_ridge(features, train.labels)
+    return _load(model, fit)
+
+
+def _load(model: BertForEssayScoring, fit: RidgeFit) -> RidgeFit:
     model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
-    logger.info(f"Fitted the ridge head on {features.shape[1]:,} features, with penalty {fit.penalty:.3g}.")
+    logger.info(f"Fitted the ridge head on {len(fit.weights):,} features, with penalty {fit.penalty:.3g}.")
     return fit
 
 

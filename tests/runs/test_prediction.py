@@ -63,7 +63,14 @@ def test_a_workbook_keeps_formulas_as_text(run, saved):
     write_rows("new.csv", [{"essay": f"Computers are good. {note}", "=note": note} for note in notes])
     run("--predict_file new.csv --predictions_file out.xlsx", model=saved)
     header, *rows = openpyxl.load_workbook("out.xlsx").active
-    assert [cell.value for cell in header] == ["essay", "=note", "predicted_score", "continuous_score", *ADDED]
+    assert [cell.value for cell in header] == [
+        "essay",
+        "=note",
+        "predicted_score",
+        "continuous_score",
+        *ADDED,
+        "left_out",
+    ]
     assert [row[1].data_type for row in (header, *rows)] == list("ssssnnss")
     assert [row[2].data_type for row in rows] == ["n"] * len(notes)
     assert read_table("out.xlsx").column(1) == notes

@@ -8,7 +8,7 @@ from helpers import FP32, FROZEN, make_encoder, read_rows, results_of, sample_ro
 from sklearn.linear_model import Ridge
 from transformers import pipeline
 
-from essay_scoring import EssayScorer, InputError, Recipe, choose, compare
+from essay_scoring import EssayScorer, InputError, Recipe, choose, compare, load_essays
 from essay_scoring.evaluation.advice import advise, drift
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.training import few_marks
@@ -126,6 +126,20 @@ def test_a_saved_scorer_is_measured_on_every_essay_of_a_test_file(run):
     assert len(read_rows("check/test_predictions.csv")) == 40 and "has drifted" in Path("check/report.html").read_text()
     run("--test_file a.csv", model="out", error="was trained on this file")
     run("--test_file a.csv", error="needs --train_file")
+
+
+def test_a_scorer_is_measured_in_its_own_order_of_grades(small_encoder):
+    rows = [{"essay": x["essay"], "score": "CBA"[int(x["domain1_score"]) // 5]} for x in sample_rows()]
+    scorer, top = (
+        EssayScorer.train(rows[:50], Recipe.frozen(encoder=small_encoder)),
+        [x for x in rows[50:] if x["score"] != "C"],
+    )
+    agreed = [
+        x["predicted_grade"] == y["score"] for x, y in zip(scorer.score([x["essay"] for x in top]), top, strict=True)
+    ]
+    assert scorer.evaluate(top)["exact_agreement"] == np.mean(agreed)
+    with pytest.raises(InputError, match="C, B, A"):
+        scorer.evaluate(load_essays(top))
 
 
 def test_advice_in_plain_words():

@@ -4,7 +4,7 @@ import torch
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from essay_scoring.training import ridge
+from essay_scoring.training import many_essays, ridge
 from essay_scoring.training.ridge import PENALTIES, fit_ridge, fit_ridges
 
 
@@ -44,3 +44,13 @@ def test_each_set_of_labels_is_fitted_on_the_essays_that_have_one():
     for fit, row in zip(fit_ridges(torch.tensor(features), label_sets), label_sets, strict=True):
         kept = features[~np.isnan(row)], row[~np.isnan(row)]
         assert_same(fit, *kept, RidgeCV(PENALTIES).fit(*kept).alpha_)
+
+
+@pytest.mark.parametrize("width", [8, 50])
+def test_very_many_essays_are_fitted_within_a_sample_s_directions(monkeypatch, width):
+    monkeypatch.setattr(many_essays, "DIRECTIONS", 20)
+    monkeypatch.setattr(many_essays, "AT_ONCE", 7)
+    features, labels = problem(39, width)
+    fit = many_essays.fit_many(lambda rows: torch.tensor(features[rows]).float(), labels)
+    projected = features @ np.linalg.pinv(features[::2]) @ features[::2]
+    assert_same(fit, projected, labels, RidgeCV(PENALTIES).fit(projected, labels).alpha_, 1e-3)
