@@ -82,7 +82,7 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
         return {"qwk": qwk, "coverage": coverage, "flattery": own - qwk, "error": error, "forecast": forecast}
 
     rng = np.random.default_rng(study.args.recipe.seed)
-    for count in (count for count in SIZES for _ in range(draws) if count <= size / 2):
+    for count in (count for count in SIZES for _ in range(draws) if count <= size * 2 / 3):
         marked = rng.permutation(size)[:count].tolist()
         baseline = length_baseline(replace(split, parts=DatasetDict(train=pile.select(marked), test=test)), "test")
         # Picking has no chance in it, so each draw picks from another four fifths of the pile.

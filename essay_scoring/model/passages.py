@@ -25,8 +25,7 @@ MOST_PASSAGES = 40  # of one kind
 FIXED_LIMITS = {"question": 7.0, "repeat": 5.0}
 # A word is suspect where its weight is under this share of the mean in the training essays. Chosen on PERSUADE.
 TOPIC_FLOOR, PAIR_FLOOR = 0.5, 0.25
-REPEATED_SHARE = 0.1  # less than this is a restated point
-FLAGGED_REPEATS = 0.2
+REPEATED_SHARE = 0.25  # weak writers restate their points, so less than this stays
 # Housekeeping raises no flag.
 FLAG_FOR = {"repeat": "repetitive", "word_list": "unusual", "scrambled": "incoherent", "off_topic": "off_topic"}
 FLAG_FOR |= {"filler": "off_topic"}
@@ -153,8 +152,7 @@ class PassageFinder:
                 found |= stretch
             if not found.any() or (reason == "repeat" and found.mean() < REPEATED_SHARE):
                 continue
-            if reason != "repeat" or found.mean() >= FLAGGED_REPEATS:
-                flags += [FLAG_FOR[reason]] if reason in FLAG_FOR else ["copied_question"] * int(found.mean() > 0.8)
+            flags += [FLAG_FOR[reason]] if reason in FLAG_FOR else ["copied_question"] * int(found.mean() > 0.8)
             if not found.all():
                 reasons[np.flatnonzero(reasons == "")[found]] = reason
                 words = words[~found]

@@ -30,7 +30,7 @@ from essay_scoring.training.few_marks import fit_on_pile
 from essay_scoring.training.forecast import forecast
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
 from essay_scoring.training.recipe import Recipe
-from essay_scoring.training.screening import read_class
+from essay_scoring.training.screening import encode_class, read_class
 from essay_scoring.training.trainer import EssayTrainer, training_arguments
 from essay_scoring.training.trait_heads import TraitFit
 from essay_scoring.training.unseen import MOST_ESSAYS, Source, fit_unseen
@@ -66,9 +66,9 @@ def read_ahead(recipe: Recipe, texts: list[str]) -> None:
     """Fill the cache with a pile that has no marks yet, as training on a few of them will read it."""
     encoder, device = Encoder(recipe.encoder), training_arguments(recipe).device
     model = encoder.scorer(True, **{name: getattr(recipe, name) for name in MODEL_SETTINGS}).to(device)  # type: ignore[arg-type]
-    read_class(model, texts, encoder.tokenizer, recipe.question_text)
+    essays = encode_class(model, texts, encoder.tokenizer, recipe.question_text)
     extractor = Extractor(model, resolve_precision(recipe.precision or "fp32", device), cached=True)
-    extractor.pooled([essay for essay in model.encode(texts, encoder.tokenizer) if essay.windows])
+    extractor.pooled([essay for essay in essays if essay.windows])
 
 
 class Learner:
@@ -161,7 +161,7 @@ class Learner:
         if split.leave_one_out:
             return self._train_on_few(model, split)
         parts = split.without_test().parts
-        self._read_class(model, [text for part in parts.values() for text in part["text"][:]])
+        read_class(model, [x for part in parts.values() for x in part["text"][:]], tokenizer, recipe.question_text)
         examples = {
             name: examples_of(x, model.encode(x["text"][:], tokenizer), split.scale) for name, x in parts.items()
         }
@@ -187,20 +187,14 @@ class Learner:
             extractor, tokenizer, examples, {"validation": rows}, fit.history, traits.warnings, fit.leave_one_out
         )
 
-    def _read_class(self, model: BertForEssayScoring, texts: list[str]) -> None:
-        read_class(model, texts, self.encoder.tokenizer, self.recipe.question_text)
-
-    def _pile(self, model: BertForEssayScoring, texts: list[str]) -> list[EncodedEssay]:
-        return [essay for essay in model.encode(texts, self.encoder.tokenizer) if essay.windows]
+    def _encode_class(self, model: BertForEssayScoring, texts: list[str]) -> list[EncodedEssay]:
+        return encode_class(model, texts, self.encoder.tokenizer, self.recipe.question_text)
 
     def _train_on_few(self, model: BertForEssayScoring, split: Split) -> Trained:
-        part, tokenizer, unmarked = split.parts["train"], self.encoder.tokenizer, list(split.unmarked[:LARGEST_PILE])
-        self._read_class(model, [*part["text"][:], *unmarked])
-        marked = examples_of(part, model.encode(part["text"][:], tokenizer), split.scale)
-        extractor, pile = (
-            self._extractor(model, self.scoring_precision, cached=True),
-            marked.essays + self._pile(model, unmarked),
-        )
+        part, tokenizer = split.parts["train"], self.encoder.tokenizer
+        essays = self._encode_class(model, [*part["text"][:], *split.unmarked[:LARGEST_PILE]])
+        marked, pile = examples_of(part, essays[: len(part)], split.scale), [x for x in essays if x.windows]
+        extractor = self._extractor(model, self.scoring_precision, cached=True)
         held_out, history = fit_on_pile(model, pile, extractor.pooled(pile), marked.labels, self.recipe.calibrate)
         fit_interval(model.config, held_out, marked.scores)
         traits = TraitFit(extractor, self.corpus.trait_names, examples := dict.fromkeys(split.parts, marked))
@@ -216,9 +210,9 @@ class Learner:
             part = essays.shuffle(self.recipe.seed, keep_in_memory=True).select(range(min(len(essays), share)))
             known = examples_of(part, model.encode(part["text"][:], self.encoder.tokenizer), scale)
             sources.append(Source(known.essays, np.array(known.labels), scale))
-        self._read_class(model, texts := list(split.unmarked[:LARGEST_PILE]))
+        pile = [essay for essay in self._encode_class(model, list(split.unmarked[:LARGEST_PILE])) if essay.windows]
         extractor = self._extractor(model, self.scoring_precision, cached=True)
-        history = fit_unseen(extractor, sources, self._pile(model, texts))
+        history = fit_unseen(extractor, sources, pile)
         return Trained(extractor, self.encoder.tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 
     def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:

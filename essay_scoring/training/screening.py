@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,7 @@ import torch
 
 from essay_scoring.files import digest
 from essay_scoring.model.flags import Wording
+from essay_scoring.model.head_only import vocabulary_digest
 from essay_scoring.model.housekeeping import housekeeping
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.passages import FITTED, Words, runs_of, without, words_of
@@ -30,7 +32,7 @@ LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "off_topic": 0.3,
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
 TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken to come from general text
 LONGEST_FACTOR = 1.6
-REPETITION_LIMITS = (0.2, 0.35)  # a doubled essay has 0.5, so repeats in the training data must not lift it far
+REPETITION_LIMITS = (0.25, 0.35)  # a doubled essay has 0.5, so repeats in the training data must not lift it far
 OPENING_WORDS = 150
 FEWEST_FOR_PASSAGES = 20  # fewer essays do not show what the subject's words are
 MOST_MEASURED = 1000  # essays, for the passages' limits
@@ -62,6 +64,27 @@ def read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any,
     if model.config.answer_only:
         model.config.question_runs = question_runs(question, texts)
     fit_screen(model, texts, tokenizer)
+
+
+_last_pile: dict[str, tuple] = {}
+
+
+def encode_class(
+    model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None
+) -> list[EncodedEssay]:
+    """`read_class`, and then each essay. One more mark leaves the pile as it was, so the last one is kept."""
+    config, distinct = model.config, sorted(set(texts))
+    reading = [config.clean_text, config.whole_essay, config.window_size, config.answer_only, config.encoder_config]
+    key = digest([distinct, question, reading, tokenizer.name_or_path, vocabulary_digest(tokenizer)])
+    if not (kept := _last_pile.get(key)):
+        read_class(model, distinct, tokenizer, question)
+        limits = {name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits")}
+        kept = deepcopy(model.screen.state_dict()), deepcopy(limits), model.encode(distinct, tokenizer)
+        _last_pile.clear()
+        _last_pile[key] = kept
+    model.screen.load_state_dict(kept[0])
+    config.update(deepcopy(kept[1]))
+    return list(map(dict(zip(distinct, kept[2], strict=True)).__getitem__, texts))
 
 
 def fit_screen(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any) -> None:
