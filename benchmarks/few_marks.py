@@ -1,4 +1,4 @@
-"""A new question from a few marks. Of a pile of 300 essays, some are marked, and the prompt's other essays test it.
+"""A new question from a few marks. Of a pile of 300 essays, some are marked, and the rest test it.
 
 python -m benchmarks.few_marks --plot docs/learning-curve.svg
 
@@ -30,6 +30,7 @@ from essay_scoring.training.few_marks import fit_on_pile
 SIZES, PILE = (10, 25, 50, 100), 300
 TITLES = {
     "qwk": "Marks drawn at random",
+    "later": "The same, on the prompt's essays outside the pile",
     "length": "Length alone, with the same marks",
     "coverage": "Share of marks inside the 90% interval",
     "flattery": "Leave-one-out QWK less the test's",
@@ -49,7 +50,7 @@ def _few(split: Split, pile: Dataset, count: int) -> Split:
 def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]:
     """The product trains once, and then its head is fitted again for each draw, on the same reading of the pile."""
     essays = concatenate_datasets(list(split.parts.values())).shuffle(study.args.recipe.seed, keep_in_memory=True)
-    size, learner = min(PILE, len(essays) * 3 // 5), study.learner(study.args.recipe)
+    size, learner = min(PILE, len(essays) * 4 // 5), study.learner(study.args.recipe)
     pile, test = essays.select(range(size)), essays.select(range(size, len(essays)))
     learner.train(_few(split, pile, size // 3))
     started = time.perf_counter()
@@ -59,19 +60,24 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
     started = time.perf_counter()
     model.pooled(read[:20], trained.extractor.precision)
     refit /= (time.perf_counter() - started) / 4
-    pooled, human = trained.extractor.pooled(read), np.array(test["score"][:])
+    pooled, features, outside = (
+        trained.extractor.pooled(read),
+        trained.extractor.head_inputs(read),
+        np.array(test["score"][:]),
+    )
     tested, ranked = (
         trained.extractor.head_inputs(model.encode(test["text"][:], trained.tokenizer)),
         ranked_by_length(texts),
     )
 
     def measured(marked: list[int]) -> dict[str, float]:
-        order = [*marked, *sorted(set(range(size)) - set(marked))]
+        order = [*marked, *(rest := sorted(set(range(size)) - set(marked)))]
         held_out, history = fit_on_pile(
             model, [read[i] for i in order], pooled[order], scale.to_unit(marks[marked]), True
         )
         fit_interval(model.config, held_out, marks[marked].tolist())
-        predicted, continuous = map(np.array, to_scores(model.config.scale, model.head(tested)[:, 0].tolist()))
+        later, human = to_scores(model.config.scale, model.head(tested)[:, 0].tolist())[0], marks[rest]
+        predicted, continuous = map(np.array, to_scores(model.config.scale, model.head(features[rest])[:, 0].tolist()))
         qwk, error = (
             float(kappa(human, predicted)),
             np.abs(continuous - human).mean() / (scale.score_max - scale.score_min),
@@ -79,16 +85,30 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
         own = float(kappa(marks[marked], np.array(to_scores(model.config.scale, held_out)[0])))
         coverage = interval_figures(list(map(model.config.interval, continuous)), human.tolist())["interval_coverage"]
         forecast = error * history["error_after_more_marks"]["25"]
-        return {"qwk": qwk, "coverage": coverage, "flattery": own - qwk, "error": error, "forecast": forecast}
+        return {
+            "qwk": qwk,
+            "later": float(kappa(outside, np.array(later))),
+            "coverage": coverage,
+            "flattery": own - qwk,
+            "error": error,
+            "forecast": forecast,
+        }
 
     rng = np.random.default_rng(study.args.recipe.seed)
     for count in (count for count in SIZES for _ in range(draws) if count <= size * 2 / 3):
         marked = rng.permutation(size)[:count].tolist()
-        baseline = length_baseline(replace(split, parts=DatasetDict(train=pile.select(marked), test=test)), "test")
+        rest = sorted(set(range(size)) - set(marked))
+        baseline = length_baseline(
+            replace(split, parts=DatasetDict(train=pile.select(marked), test=pile.select(rest))), "test"
+        )
         # Picking has no chance in it, so each draw picks from another four fifths of the pile.
         chosen = measured(spanning([row for row in ranked if rng.random() < 0.8], [], count))
         found = measured(marked) | {f"chosen {name}": value for name, value in chosen.items()}
-        yield found | {"marks": count, "length": float(kappa(human, np.array(to_scores(*baseline)[0]))), "refit": refit}
+        yield found | {
+            "marks": count,
+            "length": float(kappa(marks[rest], np.array(to_scores(*baseline)[0]))),
+            "refit": refit,
+        }
 
 
 def main(argv: list[str]) -> None:

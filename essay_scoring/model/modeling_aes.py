@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,8 @@ from .text import EncodedEssay, Reader, check_texts
 
 ESSAYS_PER_CHUNK = 1024
 PIPELINES = {"essay-scoring": {"impl": f"pipeline_aes.{EssayScoringPipeline.__name__}", "pt": ["AutoModel"]}}
+
+_known_words: WeakKeyDictionary[Any, dict[str, int]] = WeakKeyDictionary()  # by tokenizer
 
 Watcher = Callable[[int], object]  # is told each time tokens are read
 
@@ -117,7 +120,9 @@ class BertForEssayScoring(PreTrainedModel):
             opening, closing = framed[: framed.index(plain[0])], framed[framed.index(plain[0]) + len(plain) :]
         special = zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
         known = {token: i for token, i in special if i != tokenizer.unk_token_id}
-        return Reader(self.config, tokenize, opening, closing, known, self.screen.wording)
+        return Reader(
+            self.config, tokenize, opening, closing, known, self.screen.wording, _known_words.setdefault(tokenizer, {})
+        )
 
     def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
         """Clean, tokenise and window the texts as this model's config says."""

@@ -29,6 +29,9 @@ REPEATED_SHARE = 0.25  # weak writers restate their points, so less than this st
 # Housekeeping raises no flag.
 FLAG_FOR = {"repeat": "repetitive", "word_list": "unusual", "scrambled": "incoherent", "off_topic": "off_topic"}
 FLAG_FOR |= {"filler": "off_topic"}
+UNCERTAIN = ("scrambled", "off_topic", "filler")
+SMALL_SHARE, AN_ESSAY = 0.35, 0.6  # of this essay's words, and of a usual essay's
+DOUBTFUL = 0.8  # of a limit; a flag costs a pupil less than a passage that is wrongly left out
 FITTED = ("word_list", "scrambled", "off_topic", "filler")
 
 
@@ -139,6 +142,12 @@ class PassageFinder:
             yield (start <= pieces) & (pieces < end)
             totals[start:end] = -1e6
 
+    def _may_leave_out(self, reason: str, found: np.ndarray) -> bool:
+        """An honest essay that is merely unlike the others is suspect from end to end. Padding leaves an essay behind."""
+        if reason not in UNCERTAIN:
+            return not found.all()
+        return bool(found.mean() <= SMALL_SHARE or (~found).sum() >= AN_ESSAY * max(self.wording.usual_length[0], 1))
+
     def find(self, text: str) -> tuple[list[Span], list[str]]:
         """The passages to leave out, in order, and the flags that they raise. Something is always left to score."""
         spans, flags, limits = housekeeping(text), [], FIXED_LIMITS | self.limits
@@ -150,13 +159,15 @@ class PassageFinder:
             found = np.zeros(len(words.matches), bool)
             for stretch in self._stretches(reason, words, limits[reason]):
                 found |= stretch
+            if FLAG_FOR.get(reason) == "off_topic" and self.worst(reason, words) > DOUBTFUL * limits[reason]:
+                flags.append(FLAG_FOR[reason])
             if not found.any() or (reason == "repeat" and found.mean() < REPEATED_SHARE):
                 continue
             flags += [FLAG_FOR[reason]] if reason in FLAG_FOR else ["copied_question"] * int(found.mean() > 0.8)
-            if not found.all():
+            if self._may_leave_out(reason, found):
                 reasons[np.flatnonzero(reasons == "")[found]] = reason
                 words = words[~found]
-        return _joined(text, sorted([*spans, *_spans(text, everything.matches, reasons)])), flags
+        return _joined(text, sorted([*spans, *_spans(text, everything.matches, reasons)])), list(dict.fromkeys(flags))
 
 
 def _spans(text: str, words: list[re.Match[str]], reasons: np.ndarray) -> Iterator[Span]:

@@ -100,11 +100,11 @@ class Reader:
     closing: list[int]
     special_tokens: dict[str, int]
     wording: Any = None
-    _word_tokens: dict[str, int] = field(default_factory=dict)
+    known_words: dict[str, int] = field(default_factory=dict)
 
     def word_tokens(self, words: list[str]) -> np.ndarray:
         """Each word's token, or -1 if it takes several."""
-        known = self._word_tokens
+        known = self.known_words
         if len(known) > MOST_KNOWN_WORDS:
             known.clear()
         if new := list(set(words) - known.keys()):

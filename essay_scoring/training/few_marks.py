@@ -25,6 +25,7 @@ LENGTH_SLOPES = np.array([0.0, 0.4, 0.8])  # in standard deviations of the marks
 LOG_PRIOR_OF_SLOPES = np.log([0.15, 0.25, 0.6])
 SLOPE_VARIANCE = 0.05
 COUNTS_WEIGHT = 0.2  # beside the encoder's features, since the prior already speaks for length
+WIDENING = 1.08  # QWK is best when the error in the mean is added to the spread
 STEEPEST_LINE = 3.0
 MOST_FOR_LENGTH = 300  # essays
 FURTHER_MARKS = (10, 25, 50)
@@ -121,7 +122,7 @@ def fit_on_pile(
     # Over the pile, the scores get the spread that its marks would have, around the head's own mean.
     outputs = np.r_[fit.leave_one_out, (features[count:] @ weights).numpy() + bias]
     if calibrate:
-        spread = np.sqrt(outputs.var() + np.mean((fit.leave_one_out - marks) ** 2))
+        spread = WIDENING * np.sqrt(outputs.var() + np.mean((fit.leave_one_out - marks) ** 2))
         slope = float(min(spread / max(outputs.std(), 1e-9), STEEPEST_LINE))
         model.config.calibration_slope, model.config.calibration_intercept = slope, float(outputs.mean() * (1 - slope))
     history = {"ridge_penalty": fit.penalty, "length_slope": fit.slope, "unmarked_essays": len(pile) - count}
