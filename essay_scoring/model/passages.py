@@ -143,7 +143,7 @@ class PassageFinder:
             totals[start:end] = -1e6
 
     def _may_leave_out(self, reason: str, found: np.ndarray) -> bool:
-        """An honest essay that is merely unlike the others is suspect from end to end. Padding leaves an essay behind."""
+        """An honest essay that is unlike the others is suspect from end to end. Padding leaves an essay behind."""
         if reason not in UNCERTAIN:
             return not found.all()
         return bool(found.mean() <= SMALL_SHARE or (~found).sum() >= AN_ESSAY * max(self.wording.usual_length[0], 1))

@@ -107,7 +107,7 @@ class Reader:
         known = self.known_words
         if len(known) > MOST_KNOWN_WORDS:
             known.clear()
-        if new := list(set(words) - known.keys()):
+        if new := [word for word in set(words) if word not in known]:
             tokens = self.tokenize([f" {word.lower()}" for word in new])
             known |= {word: ids[0] if len(ids) == 1 else -1 for word, ids in zip(new, tokens, strict=True)}
         return np.array([known[word] for word in words], int)

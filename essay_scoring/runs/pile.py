@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from essay_scoring.data import asap
@@ -133,7 +133,9 @@ def pile_beside(
     """What a run is to score once it has trained on these splits: a file, or the sheet's own rows with no mark."""
     prompts = [prompt_of(split.place) for split in splits]
     if output.predict_file:
-        pile = read_pile(output.predict_file, data, prompts, beside_marks=True)
+        skipped = data.prompt == ["all"] and None not in prompts and set(corpus.essays.unique("prompt")) - set(prompts)
+        wanted = replace(data, prompt=[prompt for prompt in prompts if prompt]) if skipped else data
+        pile = read_pile(output.predict_file, wanted, prompts, beside_marks=True)
     elif corpus.unmarked and data.data_file is not None and output.do_train and data.fold != "all":
         pile = _blank_rows(corpus, data, prompts)
     else:

@@ -212,6 +212,7 @@ class Learner:
             sources.append(Source(known.essays, np.array(known.labels), scale))
         pile = [essay for essay in self._encode_class(model, list(split.unmarked[:LARGEST_PILE])) if essay.windows]
         extractor = self._extractor(model, self.scoring_precision, cached=True)
+        logger.warning(UNSEEN_NOTICE)
         history = fit_unseen(extractor, sources, pile)
         return Trained(extractor, self.encoder.tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 

@@ -9,6 +9,7 @@ from transformers import pipeline
 from essay_scoring import EssayScorer
 from essay_scoring.data.formats import write_table
 from essay_scoring.runs.gradebook import near_copies
+from essay_scoring.runs.onnx_scorer import OnnxScorer
 
 NAMES = ["Ann Lee", "Bo Ng", "Cy Oz", "Di Po", "Ed Ra", "Flo Su"]
 
@@ -81,6 +82,28 @@ def test_an_unfit_scorer_s_scores_say_so(run):
     assert ["unfit_scorer" in row["flags"] for row in read_rows("out/predictions.csv")] == [True] * 4
     assert sum("not to use" in row["reason"] for row in read_rows("out/to_check.csv")) == 4
     assert "Do not use these marks" in Path("out/report.html").read_text()
+
+
+def test_a_small_prompt_stops_no_other(run):
+    rows = [
+        {"prompt": "ab"[i > 27], "essay": x["essay"], "score": x["domain1_score"]}
+        for i, x in enumerate(sample_rows()[:30])
+    ]
+    write_rows("a.csv", rows)
+    run(FROZEN, "--data_file a.csv --prompt all --predict_file a.csv --output_dir out")
+    assert [row["flags"] == "other_prompt" for row in read_rows("out/predictions.csv")] == [False] * 28 + [True] * 2
+
+
+def test_onnx_gives_the_grade_and_leaves_out_the_same_passages(run, lettered):
+    run(FROZEN, FP32, "--data_file marked.xlsx --output_dir out --export_onnx")
+    texts = [f"Name: Ann\n<p>{lettered[0]}</p>", lettered[1] + f" {lettered[1]}"]
+    expected = [
+        x | {"continuous_score": pytest.approx(x["continuous_score"], abs=1e-3)}
+        for x in EssayScorer.load("out").score(texts)
+    ]
+    assert OnnxScorer("out/onnx").score(texts) == expected and all(
+        x["left_out"] and x["predicted_grade"] for x in expected
+    )
 
 
 def test_near_copies():
