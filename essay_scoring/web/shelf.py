@@ -1,5 +1,6 @@
 """The scorers in a folder, loaded on first use. Those with the same encoder or tokenizer share it."""
 
+import gc
 import logging
 import threading
 import time
@@ -108,8 +109,8 @@ class Shelf:
             model.encoder = shared
         # Weights are mapped from their file, which may be written over.
         for part in (part for part in model.children() if part is not shared):
-            for tensor in (*part.parameters(), *part.buffers()):
-                tensor.data = tensor.data.clone()
+            part.load_state_dict({name: x.clone() for name, x in part.state_dict().items()}, assign=True)
+        gc.collect()  # the encoder that was just read is in a cycle, and holds the whole mapping
         model.encoder.saved_shape = shape
         self._encoders.setdefault(key, model.encoder)
         tokenizer = load_tokenizer(source)

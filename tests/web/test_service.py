@@ -50,6 +50,8 @@ def test_scorers_share_one_encoder_and_none_of_their_code_runs(client_for):
         path.write_text("raise SystemExit")
     loaded = list(map((scorers := shelf.Shelf(Path("scorers"))).get, ("whole", "head")))
     assert loaded[0].model.encoder is loaded[1].model.encoder
+    if (maps := Path("/proc/self/maps")).exists():  # a mapped file would count as memory, and may be written over
+        assert str(Path("scorers").resolve()) not in maps.read_text()
     assert [scorers.get(name) for name in ("..", ".", "../scorers/whole", "whole/")] == [None] * 4
 
 
