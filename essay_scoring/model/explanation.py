@@ -13,6 +13,7 @@ MOST_GROUPS, FEWEST_GROUPS = 8, 3
 SMALLEST_EFFECT = 0.01  # as a share of the scale
 NAMED = 2  # passages in each direction
 OPENING_WORDS = 7
+FEWEST_WORDS = 4  # in a passage that is named; a pupil can learn nothing from a stray word
 LEFT_OUT = {
     "name_block": "a name, class or date",
     "question": "a copy of the question",
@@ -39,7 +40,7 @@ def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[st
     if len(firsts) < FEWEST_GROUPS:
         return []
     starts = [words.matches[first].start() for first in firsts]
-    starts = [start - (plain.text[start - 1 : start] in ('"', "(")) for start in starts]
+    starts = [start - (plain.text[start - 1 : start] in ('"', "(", "@")) for start in starts]
     limits = [*starts[1:], len(plain.text)]
     ends = (words.matches[first + length - 1].end() for first, length in zip(firsts, lengths, strict=True))
     limits = [min([limit, *(x[0] for x in left_out if x[0] >= end)]) for end, limit in zip(ends, limits, strict=True)]
@@ -69,7 +70,9 @@ def explanation(
     config, words, usual = reader.config, len(essay.words), round(float(reader.wording.usual_length[0]))
     passages = passage_effects(reader, text, outputs) if essay.windows else []
     least = SMALLEST_EFFECT * (config.score_max - config.score_min)
-    ordered = sorted(passages, key=lambda passage: passage["effect"])
+    ordered = sorted(
+        (x for x in passages if len(x["opening"].split()) >= FEWEST_WORDS), key=lambda passage: passage["effect"]
+    )
     raising = [passage for passage in ordered[::-1][:NAMED] if passage["effect"] >= least]
     lowering = [passage for passage in ordered[:NAMED] if passage["effect"] <= -least]
 
