@@ -29,6 +29,7 @@ from benchmarks import (
     ease,
     encoders,
     few_marks,
+    fine_tuning,
     gpu_checks,
     layers,
     paper_claims,
@@ -176,6 +177,21 @@ def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
         study(rivals, f"--systems {' '.join(networks)} --epochs 1 --members 2 --xlnet xlnet {files}")
         found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
     assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 2 * len(networks)
+
+
+def test_each_attempt_at_fine_tuning_differs_and_none_sees_a_test_mark(study):
+    rows = [
+        {"prompt": "ab"[i % 2], "essay": x["essay"][:200], "score": x["domain1_score"]}
+        for i, x in enumerate(sample_rows())
+    ]
+    write_rows("train.csv", rows[:48])
+    found = []
+    for name, tested in (("true", rows[48:60]), ("false", [x | {"score": 14 - int(x["score"])} for x in rows[48:60]])):
+        write_rows("test.csv", tested)
+        files = f"--train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}"
+        study(fine_tuning, f"--epochs 1 --tested a {files}")
+        found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
+    assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 7
 
 
 def test_an_essay_s_quarters_are_reordered():

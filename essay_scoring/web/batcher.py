@@ -12,6 +12,8 @@ MOST_WAITING = 200_000  # characters; a minute's work for BERT on two cores
 CHARACTERS_AT_ONCE = 20_000
 LEAST_COST = 500  # of an essay
 EXPLAINING_COST = 10
+LULL_SECONDS = 0.01
+MOST_LULLS = 32
 
 
 class Full(Exception):
@@ -61,6 +63,10 @@ class Batcher:
         groups, cost = defaultdict(list), 0
         with self._changed:
             self._changed.wait_for(lambda: self._waiting)
+            # Requests come in bursts, and reading one beside the encoder would stall its threads.
+            for _ in range(MOST_LULLS):
+                if self.load >= CHARACTERS_AT_ONCE or not self._changed.wait(LULL_SECONDS):
+                    break
             while self._waiting and cost < CHARACTERS_AT_ONCE:
                 cost += (request := self._waiting.popleft()).cost
                 if request.answer.set_running_or_notify_cancel():
