@@ -2,7 +2,7 @@
 
 python -m benchmarks.record --others FacebookAI/roberta-base
 
-The third row is run_aes.py --recipe frozen --fit_on_validation --tune_counts. Each row after it changes one thing.
+With RoBERTa, the third row is run_aes.py --recipe best. Each row after it changes one thing.
 """
 
 from functools import cache

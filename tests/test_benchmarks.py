@@ -11,7 +11,6 @@ from helpers import (
     FP32,
     FROZEN,
     SAMPLE,
-    TUNED,
     make_encoder,
     mixed_texts,
     predictions_of,
@@ -94,7 +93,7 @@ def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encode
 
 
 def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
-    run(FROZEN, FP32, TUNED, own_split, "--output_dir out", model=encoder)
+    run("--recipe best", FP32, own_split, "--output_dir out", model=encoder)
     study(record, f"{FP32} {own_split}")
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 

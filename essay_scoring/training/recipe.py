@@ -26,7 +26,7 @@ SCHEDULE = {"lr_scheduler_type": "linear", "warmup_steps": 0, "max_grad_norm": 1
 
 @dataclass(frozen=True)
 class Recipe:
-    """Make one with `frozen`, `finetune` or `paper`. They take any field below, and any of TrainingArguments."""
+    """Make one with `frozen`, `best`, `finetune` or `paper`. They take the fields below, and TrainingArguments'."""
 
     name: str = "finetune"
     fits_head_first: bool = True  # on the encoder as it is
@@ -61,6 +61,12 @@ class Recipe:
     def frozen(cls, **changes: Any) -> "Recipe":
         """Read each essay once, then fit a ridge head."""
         return cls("frozen", trains_encoder=False, pooling="ahs-mm-cc", head="ridge", use_counts=True).but(**changes)
+
+    @classmethod
+    def best(cls, **changes: Any) -> "Recipe":
+        """The most accurate that has been measured. What it holds may change from release to release."""
+        tuning = {"fit_on_validation": True, "tune_counts": True}
+        return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **tuning).but(**changes)
 
     @classmethod
     def finetune(cls, **changes: Any) -> "Recipe":
@@ -152,7 +158,7 @@ class Recipe:
         return {**defaults, **given, "optim": optimizer, "metric_for_best_model": metric}
 
 
-RECIPES = {"paper": Recipe.paper, "finetune": Recipe.finetune, "frozen": Recipe.frozen}
+RECIPES = {"paper": Recipe.paper, "finetune": Recipe.finetune, "frozen": Recipe.frozen, "best": Recipe.best}
 
 
 def _check_values(values: dict[str, Any]) -> None:
