@@ -7,6 +7,9 @@ import tempfile
 HOME = tempfile.mkdtemp(prefix="essay-scoring-tests-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
 os.environ.update(ESSAY_SCORING_CACHE=f"{HOME}/features", HF_HOME=HOME, CUDA_VISIBLE_DEVICES="")
+os.environ.update(
+    OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false"
+)  # tests run in parallel
 for name in ("HF_HUB_CACHE", "HF_DATASETS_CACHE", "HF_MODULES_CACHE"):
     os.environ.pop(name, None)
 
@@ -15,6 +18,7 @@ import torch
 from helpers import SAMPLE, make_encoder, sample_rows, write_rows
 
 import run_aes
+from essay_scoring.runs.report import plots
 
 torch.set_num_threads(1)  # the quickest for tiny models
 
@@ -22,6 +26,14 @@ torch.set_num_threads(1)  # the quickest for tiny models
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def without_plots(request, monkeypatch):
+    """Drawing would be half of a small run's time, so only the report's own tests do it."""
+    if request.path.name != "test_report.py":
+        for name in ("confusion", "distributions", "error_by_length", "learning_curves"):
+            monkeypatch.setattr(plots, name, lambda *_: "data:,")
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def table_rows(printed):
 def study(encoder, capsys):
     """Run a benchmark on fold 0 unless the split is given, and return what it prints."""
 
-    def call(benchmark, flags):
+    def call(benchmark, flags, encoder=encoder):
         capsys.readouterr()
         fold = ["--fold", "0"] * ("--train_file" not in flags)
         benchmark.main([*flags.split(), *fold, "--model_name_or_path", str(encoder), "--num_threads", "1", "--use_cpu"])
@@ -119,7 +119,7 @@ def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monk
 
 
 @pytest.mark.parametrize("benchmark", [rivals, record, paper_claims, layers, encoders, top_layers])
-def test_test_labels_move_nothing(study, benchmark, small_encoder):
+def test_test_labels_move_nothing(study, benchmark, encoder, small_encoder):
     rows = [
         {"prompt": "ab"[i % 2] if benchmark is record else "a", "essay": row["essay"], "score": row["domain1_score"]}
         for i, row in enumerate(sample_rows())
@@ -133,7 +133,7 @@ def test_test_labels_move_nothing(study, benchmark, small_encoder):
         ("false", [{**row, "score": 14 - int(row["score"])} for row in rows[80:]]),
     ):
         write_rows("test.csv", tested)
-        study(benchmark, f"{flags} --output_dir {name}")
+        study(benchmark, f"{flags} --output_dir {name}", small_encoder if benchmark is layers else encoder)
         paths = sorted(Path(name).rglob("test_predictions.csv"))
         predictions.append([[row["continuous_score"] for row in read_rows(path)] for path in paths])
     assert len(predictions[0]) >= 2 and predictions[0] == predictions[1]

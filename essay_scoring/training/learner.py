@@ -6,6 +6,7 @@ import math
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from essay_scoring.training.few_marks import fit_on_pile
 from essay_scoring.training.forecast import forecast
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
 from essay_scoring.training.recipe import Recipe
-from essay_scoring.training.screening import encode_class, read_class
+from essay_scoring.training.screening import encode_class
 from essay_scoring.training.trainer import EssayTrainer, training_arguments
 from essay_scoring.training.trait_heads import TraitFit
 from essay_scoring.training.unseen import MOST_ESSAYS, Source, fit_unseen
@@ -161,10 +162,8 @@ class Learner:
         if split.leave_one_out:
             return self._train_on_few(model, split)
         parts = split.without_test().parts
-        read_class(model, [x for part in parts.values() for x in part["text"][:]], tokenizer, recipe.question_text)
-        examples = {
-            name: examples_of(x, model.encode(x["text"][:], tokenizer), split.scale) for name, x in parts.items()
-        }
+        essays = iter(self._encode_class(model, [text for part in parts.values() for text in part["text"][:]]))
+        examples = {name: examples_of(x, list(islice(essays, len(x))), split.scale) for name, x in parts.items()}
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)

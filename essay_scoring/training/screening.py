@@ -57,7 +57,7 @@ def question_runs(question: str | None, texts: Sequence[str] = ()) -> list[int]:
     )
 
 
-def read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None) -> None:
+def _read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None) -> None:
     """Learn the question and the wording, on which it depends what is read of each essay."""
     # In an order of their own, so that marking one more essay changes nothing in how the others are read.
     texts = sorted({text for text in texts if text.strip()}, key=digest)
@@ -72,12 +72,12 @@ _last_pile: dict[str, tuple] = {}
 def encode_class(
     model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None
 ) -> list[EncodedEssay]:
-    """`read_class`, and then each essay. One more mark leaves the pile as it was, so the last one is kept."""
+    """Read the class, and then each essay. Another mark, seed or pooling reads the same, so the last is kept."""
     config, distinct = model.config, sorted(set(texts))
     reading = [config.clean_text, config.whole_essay, config.window_size, config.answer_only, config.encoder_config]
     key = digest([distinct, question, reading, tokenizer.name_or_path, vocabulary_digest(tokenizer)])
     if not (kept := _last_pile.get(key)):
-        read_class(model, distinct, tokenizer, question)
+        _read_class(model, distinct, tokenizer, question)
         limits = {name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits")}
         kept = deepcopy(model.screen.state_dict()), deepcopy(limits), model.encode(distinct, tokenizer)
         _last_pile.clear()

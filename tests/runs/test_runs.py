@@ -135,7 +135,7 @@ def test_the_encoder_loads_once_for_all_prompts_folds_and_seeds(run, two_prompts
 
 
 def test_a_killed_overwrite_resumes(run, monkeypatch, caplog):
-    flags = f"{PAPER} --fold all --output_dir out --overwrite_output_dir"
+    flags = f"{PAPER} --max_steps 2 --fold all --output_dir out --overwrite_output_dir"
     run(FROZEN, "--fold all --output_dir out")
 
     def interrupt(self, args, state, control, **kwargs):
