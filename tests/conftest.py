@@ -7,9 +7,8 @@ import tempfile
 HOME = tempfile.mkdtemp(prefix="essay-scoring-tests-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
 os.environ.update(ESSAY_SCORING_CACHE=f"{HOME}/features", HF_HOME=HOME, CUDA_VISIBLE_DEVICES="")
-os.environ.update(
-    OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false"
-)  # tests run in parallel
+# The tests run in parallel, so each keeps to one core.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 for name in ("HF_HUB_CACHE", "HF_DATASETS_CACHE", "HF_MODULES_CACHE"):
     os.environ.pop(name, None)
 
