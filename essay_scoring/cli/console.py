@@ -53,7 +53,9 @@ def watcher(bars: bool) -> Callable[[str, float, float], Progress]:
             write=lambda text: logger.info(text.strip()) if text.strip() else None, flush=lambda: None
         )
         form = "{desc}: {percentage:.0f}% done, about {remaining} left" + (" |{bar}|" if bars else ".")
-        options: dict[str, Any] = {"file": sys.stderr} if bars else {"file": lines, "mininterval": 0, "miniters": 0}
+        # With no position, a task inside another would write cursor movements into the log.
+        in_a_log = {"file": lines, "mininterval": 0, "miniters": 0, "position": 0}
+        options: dict[str, Any] = {"file": sys.stderr} if bars else in_a_log
         silent = not total or not logger.isEnabledFor(logging.INFO)
         bar = tqdm(
             desc=task,

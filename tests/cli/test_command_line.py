@@ -172,3 +172,15 @@ def test_auto_is_bf16_only_on_a_processor_that_has_it(flags, chosen, tmp_path, m
     assert runtime.resolve_precision("auto", cpu) == "fp32"  # a system with no such file
     runtime.CPU_INFO.write_text(f"processor\t: 0\nflags\t\t: fpu {flags}\n")
     assert [runtime.resolve_precision(name, cpu) for name in ("auto", "fp32", "bf16")] == [chosen, "fp32", "bf16"]
+
+
+def test_a_task_inside_another_logs_only_its_progress(monkeypatch, caplog):
+    monkeypatch.setattr(console, "FIRST_REPORT_SECONDS", 0)
+    caplog.set_level("INFO", "essay_scoring")
+    watch = console.watcher(bars=False)
+    outer, inner = watch("Training", 2, 0), watch("Encoding", 2, 0)
+    for advance in (outer, inner, inner, outer):
+        advance(1)
+    assert {line.split(",")[0] for line in caplog.messages} == {
+        f"{task}: {share}% done" for task in ("Training", "Encoding") for share in (0, 50)
+    }
