@@ -158,38 +158,34 @@ def test_more_marks_help(study):
     assert 0 < float(rows["Prompt 1"][0]) < float(rows["Prompt 1"][1])
 
 
+def under_true_and_false_marks(study, benchmark, flags):
+    """Each run's predictions on two prompts of short essays, and again with the test essays' marks reversed."""
+    rows = [
+        {"prompt": "ab"[i % 2], "essay": x["essay"][:200], "score": x["domain1_score"]}
+        for i, x in enumerate(sample_rows())
+    ]
+    write_rows("train.csv", rows[:48])
+    found = []
+    for name, tested in (("true", rows[48:60]), ("false", [x | {"score": 14 - int(x["score"])} for x in rows[48:60]])):
+        write_rows("test.csv", tested)
+        study(benchmark, f"{flags} --train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}")
+        found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
+    return found
+
+
 def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     config = XLNetConfig(vocab_size=len(tokenizer), d_model=8, n_layer=1, n_head=2, d_head=4, d_inner=8, pad_token_id=1)
     AutoModel.from_config(config).save_pretrained("xlnet")
     tokenizer.save_pretrained("xlnet")
-    rows = [
-        {"prompt": "ab"[i % 2], "essay": x["essay"][:200], "score": x["domain1_score"]}
-        for i, x in enumerate(sample_rows())
-    ]
-    write_rows("train.csv", rows[:48])
     networks = [*list(published.TABLE_8)[2:9], "ha-lstm+sst+dat", "bert+sst+dat", "ahs-max-wlcc"]
-    found = []
-    for name, tested in (("true", rows[48:60]), ("false", [x | {"score": 14 - int(x["score"])} for x in rows[48:60]])):
-        write_rows("test.csv", tested)
-        files = f"--train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}"
-        study(rivals, f"--systems {' '.join(networks)} --epochs 1 --members 2 --xlnet xlnet {files}")
-        found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
+    flags = f"--systems {' '.join(networks)} --epochs 1 --members 2 --xlnet xlnet"
+    found = under_true_and_false_marks(study, rivals, flags)
     assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 2 * len(networks)
 
 
 def test_each_attempt_at_fine_tuning_differs_and_none_sees_a_test_mark(study):
-    rows = [
-        {"prompt": "ab"[i % 2], "essay": x["essay"][:200], "score": x["domain1_score"]}
-        for i, x in enumerate(sample_rows())
-    ]
-    write_rows("train.csv", rows[:48])
-    found = []
-    for name, tested in (("true", rows[48:60]), ("false", [x | {"score": 14 - int(x["score"])} for x in rows[48:60]])):
-        write_rows("test.csv", tested)
-        files = f"--train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}"
-        study(fine_tuning, f"--epochs 1 --tested a {files}")
-        found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
+    found = under_true_and_false_marks(study, fine_tuning, "--epochs 1 --tested a")
     assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 7
 
 
