@@ -35,6 +35,7 @@ CACHE_VERSION = 1
 STATISTICS = ("cls", "mean", "max")
 DIGEST_BYTES = 16
 READ_AT_ONCE = 32
+REVISED = {"int8": "int8-2"}  # a precision whose rounding changes must not read its old entries
 
 
 own_cache: ContextVar[Path | None] = ContextVar("own_cache", default=None)
@@ -99,9 +100,8 @@ class FeatureCache:
         tf32 = (
             precision == "fp32" and model.device.type == "cuda" and torch.backends.cuda.matmul.fp32_precision == "tf32"
         )
-        self.folder = (
-            cache_root() / f"v{CACHE_VERSION}" / f"{self.digests[0].hex()[:24]}-{'tf32' if tf32 else precision}"
-        )
+        arithmetic = "tf32" if tf32 else REVISED.get(precision, precision)
+        self.folder = cache_root() / f"v{CACHE_VERSION}" / f"{self.digests[0].hex()[:24]}-{arithmetic}"
 
     def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
         """Each essay's pooled vector."""

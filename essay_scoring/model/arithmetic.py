@@ -1,17 +1,18 @@
 """The quickest way to multiply in each precision."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import linear, scaled_dot_product_attention
 from torch.overrides import TorchFunctionMode
-from torch.utils.weak import WeakTensorKeyDictionary
+
+from .int8 import int8_linear
 
 PRECISIONS = ("fp32", "bf16", "fp16", "int8")
 HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
-
-_int8_weights = WeakTensorKeyDictionary()
 
 
 def reused_casts(device: torch.device) -> torch.autocast:
@@ -19,46 +20,50 @@ def reused_casts(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, enabled=False)
 
 
-class OneDnnLinear(TorchFunctionMode):
+class Replacing(TorchFunctionMode):
+    """Inside, these of torch's functions are replaced, so any stock encoder gains from them."""
+
+    def __init__(self, replacements: dict[Callable, Callable]) -> None:
+        super().__init__()
+        self.replacements = replacements
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        return self.replacements.get(func, func)(*args, **kwargs or {})
+
+
+def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if input.dtype != torch.float32:
+        return linear(input, weight, bias)
+    return linear(input.to_mkldnn(), weight, bias).to_dense()
+
+
+class OneDnnLinear(Replacing):
     """Inside, linear layers multiply with oneDNN, not with MKL."""
 
-    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
-        if func is nn.functional.linear and args and args[0].dtype == torch.float32:
-            return func(args[0].to_mkldnn(), *args[1:], **kwargs or {}).to_dense()
-        return func(*args, **kwargs or {})
+    def __init__(self) -> None:
+        super().__init__({linear: onednn_linear})
 
 
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers from -127 to 127, and a scale for each row."""
-    scales = torch.maximum(rows.amax(1, True), -rows.amin(1, True)).clamp_(min=1e-12).div_(127)
-    return (rows / scales).round_().to(torch.int8), scales
-
-
-class Int8Linear(TorchFunctionMode):
-    """Inside, linear layers multiply in int8. Each token has its own scale, so no essay affects another."""
-
-    def __init__(self, device: torch.device) -> None:
-        super().__init__()
-        # Without these instructions torch falls back to a plain loop, and floats give the same products sooner.
-        self.native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-        self.last: tuple[Tensor, Tensor, Tensor] | None = None
-
-    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
-        return (self.linear if func is nn.functional.linear else func)(*args, **kwargs or {})
-
-    def linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        if _int8_weights.get(weight, [None])[0] != weight._version:
-            _int8_weights[weight] = weight._version, *_quantised(weight.detach())
-        _, channels, channel_scales = _int8_weights[weight]
-        if not self.last or self.last[0] is not input:  # queries, keys and values share their input
-            self.last = input, *_quantised(input.reshape(-1, input.shape[-1]))
-        _, tokens, token_scales = self.last
-        products = torch._int_mm(tokens, channels.T) if self.native else tokens.float() @ channels.T.float()
-        output = products.float().mul_(token_scales)
-        scaled = (
-            output.mul_(channel_scales.T) if bias is None else torch.addcmul(bias, output, channel_scales.T, out=output)
-        )
-        return scaled.view(*input.shape[:-1], -1)
+def bf16_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    *more: Any,
+    scale: float | None = None,
+    **others: Any,
+) -> Tensor:
+    """Two plain products, which go to oneDNN. The fused kernel gives its own to MKL, and takes twice as long."""
+    if any([*more, *others.values()]):  # dropout, or a decoder's attention
+        return scaled_dot_product_attention(query, key, value, attn_mask, *more, scale=scale, **others)
+    queries, keys, values = (
+        x.to(torch.bfloat16, memory_format=torch.contiguous_format, copy=True) for x in (query, key, value)
+    )
+    scores = queries.mul_(scale or query.shape[-1] ** -0.5) @ keys.mT
+    if attn_mask is not None:
+        offsets = torch.where(attn_mask, 0, -torch.inf) if attn_mask.dtype == torch.bool else attn_mask
+        scores += offsets.clamp(min=-1e30).to(scores)  # finite, since a padding token may see nothing
+    return (torch.softmax(scores, -1, out=scores) @ values).to(query.dtype)
 
 
 def mkl_is_slow() -> bool:
@@ -68,8 +73,11 @@ def mkl_is_slow() -> bool:
 
 
 def fastest_multiply(device: torch.device, precision: str) -> AbstractContextManager:
-    """bf16 goes to oneDNN unasked."""
-    if precision == "int8":
-        return Int8Linear(device)
-    applies = device.type == "cpu" and precision == "fp32" and not torch.is_grad_enabled()
-    return OneDnnLinear() if applies and mkl_is_slow() else nullcontext()
+    """In bf16, linear layers go to oneDNN unasked."""
+    avoids_mkl = device.type == "cpu" and not torch.is_grad_enabled() and mkl_is_slow()
+    if precision == "fp32":
+        return OneDnnLinear() if avoids_mkl else nullcontext()
+    replacements: dict[Callable, Callable] = {linear: int8_linear} if precision == "int8" else {}
+    if avoids_mkl and precision != "fp16" and torch.cpu.get_capabilities().get("avx512_bf16"):
+        replacements[scaled_dot_product_attention] = bf16_attention
+    return Replacing(replacements) if replacements else nullcontext()

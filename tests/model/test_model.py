@@ -9,7 +9,7 @@ from transformers import AutoModel
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, save_scorer
-from essay_scoring.model import arithmetic, batching
+from essay_scoring.model import arithmetic, batching, int8
 from modeling_aes import (
     TOKEN_POOLERS,
     EncodedEssay,
@@ -126,11 +126,37 @@ def test_int8_is_close_to_fp32_and_ignores_the_batch(small_encoder):
 
 @pytest.mark.parametrize("native", [False, True])
 def test_int8_by_hand(native):
-    mode, weight = arithmetic.Int8Linear(torch.device("cpu")), torch.tensor([[127.0, 0.6], [-2.54, 0.029]])
-    mode.native = native
-    expected = [[127 * 127 + 2 * 1 + 1, (-127 * 127 + 2 * 1) * 0.02], [12.7 * 1 + 1, 12.7 * 0.02]]
-    outputs = mode.linear(torch.tensor([[127, 2.4], [0, 12.7]]), weight, torch.tensor([1.0, 0]))
-    torch.testing.assert_close(outputs, torch.tensor(expected))
+    if native and not int8.has_int8_instructions():
+        pytest.skip("This processor has no int8 instructions.")
+    layer = int8.Int8Layer(torch.tensor([[127.0, 0.6], [0.012, -254]]), native)  # it holds 127, 1 and 0, -254
+    outputs = layer(torch.tensor([[255.0, 0], [-1, 1.55]]), torch.tensor([1.0, 0]))
+    torch.testing.assert_close(outputs, torch.tensor([[255 * 127 + 1, 0], [-127 + 1.55 + 1, 1.55 * -254]]))
+    rounded = int8.Int8Layer(torch.eye(3), native)(torch.tensor([[-5, 2.6, 250], [7, 7, 7]]), None)
+    torch.testing.assert_close(rounded, torch.tensor([[-5.0, 3, 250], [7, 7, 7]]))
+
+
+def test_int8_stays_fine_beside_a_huge_input_that_small_weights_read():
+    torch.manual_seed(0)
+    inputs, weight = torch.randn(50, 64), torch.randn(32, 64)
+    inputs[:, 0] *= 100
+    weight[:, 0] /= 100
+    exact = inputs @ weight.T
+    assert (int8.int8_linear(inputs, weight) - exact).norm() < 0.015 * exact.norm()
+    weight *= 2
+    assert (int8.int8_linear(inputs, weight) - 2 * exact).norm() < 0.03 * exact.norm()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"scale": 0.5}, {"is_causal": True}, {"attn_mask": "bool"}, {"attn_mask": "add"}]
+)
+def test_attention_in_bf16_is_torchs(options):
+    torch.manual_seed(0)
+    inputs, sees = torch.randn(3, 2, 4, 9, 16).bfloat16().unbind(), torch.rand(2, 1, 9, 9) < 0.7
+    masks = {"bool": sees, "add": torch.where(sees, 0, torch.finfo(torch.float32).min)}
+    options = {name: masks.get(value, value) for name, value in options.items()}
+    exact = torch.nn.functional.scaled_dot_product_attention(*(x.float() for x in inputs), **options)
+    torch.testing.assert_close(arithmetic.bf16_attention(*inputs, **options).float(), exact, atol=0.04, rtol=0)
+    assert arithmetic.bf16_attention(*inputs, attn_mask=torch.zeros_like(sees)).isfinite().all()
 
 
 def test_a_micro_batch_fits_one_pass_once_it_is_padded():
