@@ -1,8 +1,14 @@
 """What benchmarks/speed.py times. Each function sets up, and returns its work and the lengths of the windows read."""
 
+import json
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from subprocess import PIPE, Popen
+from timeit import repeat
 from typing import Any
 
 import torch
@@ -16,8 +22,10 @@ from transformers import (
     pipeline,
 )
 
+from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder, load_tokenizer
 from essay_scoring.model.arithmetic import fastest_multiply
+from essay_scoring.model.int8 import Int8Layer, has_int8_instructions
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.callbacks import Checkpoints, TimeLeft
@@ -25,6 +33,8 @@ from essay_scoring.training.examples import Examples
 from essay_scoring.training.trainer import EssayTrainer
 
 Work = tuple[Callable[[], object], list[int]]
+Reading = Callable[[list[str], int], Any]  # of texts, so many at once
+BACK_ENDS = {"onnx": ("fp32", "int8"), "openvino": ("fp32", "bf16", "int8"), "torchao": ("int8",)}
 MATRIX_SIZES = {"cpu": 1536, "gpu": 8192}
 
 
@@ -46,8 +56,9 @@ class Job:
         tokenizer.model_max_length = min(512, model.config.max_position_embeddings)
         return model, tokenizer
 
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.precision == "bf16")
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.precision == "bf16" else torch.float32
 
     def training_arguments(self, **settings: Any) -> TrainingArguments:
         quiet: dict[str, Any] = {"save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
@@ -71,8 +82,10 @@ def _truncated(job: Job, tokenizer: Any) -> list[int]:
 def multiplying(job: Job) -> Work:
     """The limit: products of large square matrices. Its lengths are their sizes."""
     sizes = [MATRIX_SIZES["cpu" if job.device == "cpu" else "gpu"]] * 8
-    dtype = torch.bfloat16 if job.precision == "bf16" else torch.float32
-    matrix = torch.randn(sizes[0], sizes[0], device=job.device, dtype=dtype)
+    matrix = torch.randn(sizes[0], sizes[0], device=job.device, dtype=job.dtype)
+    if job.precision == "int8":
+        layer, tokens = Int8Layer(matrix, matrix.is_cpu and has_int8_instructions()), matrix.abs().to(torch.uint8)
+        return lambda: [layer.products(tokens).shape for _ in sizes], sizes
 
     @torch.no_grad()
     def work() -> None:
@@ -114,26 +127,45 @@ def our_scoring(job: Job) -> Work:
     return lambda: model.score(job.texts, tokenizer, job.precision), lengths
 
 
-def stock_pipeline(job: Job, at_once: int) -> Work:
+def at_its_best(peer: Callable[[Job], Reading], job: Job, batch_sizes: tuple[int, ...]) -> Work:
+    """Each batch size is tried twice, and the peer races at its quickest."""
+    read = peer(job)
+    best = min(batch_sizes, key=lambda at_once: min(repeat(partial(read, job.texts, at_once), number=1, repeat=2)))
+    return partial(read, job.texts, best), _truncated(job, job.stock_model()[1])
+
+
+def stock_pipeline(job: Job) -> Reading:
     model, tokenizer = job.stock_model()
-    classify = pipeline("text-classification", model=model, tokenizer=tokenizer, device=job.device)
-
-    def work() -> object:
-        with job.autocast():
-            return classify(sorted(job.texts, key=len), batch_size=at_once, truncation=True)
-
-    return work, _truncated(job, tokenizer)
+    classify = pipeline("text-classification", model=model.to(job.dtype), tokenizer=tokenizer, device=job.device)
+    return lambda texts, at_once: classify(sorted(texts, key=len), batch_size=at_once, truncation=True)
 
 
-def sentence_transformer(job: Job, at_once: int) -> Work:
+def sentence_transformer(job: Job) -> Reading:
     """It sorts by length itself."""
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(job.source, device=job.device)
-    model.max_seq_length = (tokenizer := job.stock_model()[1]).model_max_length
+    model = SentenceTransformer(job.source, device=job.device).to(job.dtype)
+    model.max_seq_length = job.stock_model()[1].model_max_length
+    return lambda texts, at_once: model.encode(texts, batch_size=at_once, show_progress_bar=False)
 
-    def work() -> object:
-        with job.autocast():
-            return model.encode(job.texts, batch_size=at_once, show_progress_bar=False)
 
-    return work, _truncated(job, tokenizer)
+def back_end(python: str, name: str, job: Job) -> Reading:
+    """sentence-transformers in another environment. Its process ends when nothing can ask it for more."""
+    script, environment = Path(__file__).with_name("back_ends.py"), os.environ | {"CI": "true"}  # no telemetry
+    process: Any = Popen([python, "-P", script], stdin=PIPE, stdout=PIPE, text=True, env=environment)
+    settings = {setting: getattr(job, setting) for setting in ("source", "precision", "threads", "texts")}
+    print(json.dumps(settings | {"back_end": name}), file=process.stdin)
+
+    def read(texts: list[str], at_once: int) -> Any:
+        print(json.dumps([texts, at_once]), file=process.stdin, flush=True)
+        if not (answer := process.stdout.readline()):
+            raise InputError(f"{name} failed in {python}. Install benchmarks/requirements-peers.txt there.")
+        return json.loads(answer)
+
+    return read
+
+
+def back_ends(python: str | None, precisions: list[str]) -> dict[tuple[str, str], Callable[[Job], Reading]]:
+    """By name and precision."""
+    pairs = [(name, x) for name, offered in BACK_ENDS.items() for x in offered if x in precisions]
+    return {(name, x): partial(back_end, python, name) for name, x in pairs} if python else {}

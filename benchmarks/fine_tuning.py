@@ -26,6 +26,7 @@ from essay_scoring.model.modeling_aes import BertForEssayScoring as Model
 from essay_scoring.training.callbacks import Checkpoints, TimeLeft
 from essay_scoring.training.examples import Examples, examples_of
 from essay_scoring.training.frozen import HEAD_LEARNING_RATE, fit_head
+from essay_scoring.training.learner import Learner
 from essay_scoring.training.recipe import BATCH_SIZE, Recipe
 from essay_scoring.training.trainer import EssayTrainer
 
@@ -39,6 +40,19 @@ def layer_wise(model: Model) -> list[dict]:
     layers = enumerate(reversed(model.encoder.encoder.layer))
     groups = [{"params": layer.parameters(), "lr": TOP_RATE * RATE_DECAY**depth} for depth, layer in layers]
     return [*groups, {"params": [*model.head.parameters(), *model.pooling.parameters()], "lr": HEAD_LEARNING_RATE}]
+
+
+def tuned(learner: Learner, source: Model, train: Examples, by_layer: bool = False) -> Model:
+    model, args = copy.deepcopy(source), copy.copy(learner.args)
+    with tempfile.TemporaryDirectory() as args.output_dir, quietly():
+        args.eval_strategy = args.save_strategy = "no"
+        trainer = EssayTrainer(model, args, train, train, lambda _: {}, BATCH_SIZE, learner.precision)
+        if by_layer:
+            trainer.optimizer = torch.optim.AdamW(layer_wise(model), fused=True)
+        for callback in (Checkpoints, TimeLeft):
+            trainer.remove_callback(callback)
+        trainer.train()
+    return model.eval()
 
 
 class Attempts:
@@ -68,18 +82,6 @@ class Attempts:
     def extractor(self, model: Model) -> Extractor:
         return Extractor(model, self.learner.precision, cached=True)  # the cache is keyed by the encoder's weights
 
-    def tuned(self, source: Model, train: Examples, by_layer: bool = False) -> Model:
-        model, args = copy.deepcopy(source), copy.copy(self.learner.args)
-        with tempfile.TemporaryDirectory() as args.output_dir, quietly():
-            args.eval_strategy = args.save_strategy = "no"
-            trainer = EssayTrainer(model, args, train, train, lambda _: {}, BATCH_SIZE, self.learner.precision)
-            if by_layer:
-                trainer.optimizer = torch.optim.AdamW(layer_wise(model), fused=True)
-            for callback in (Checkpoints, TimeLeft):
-                trainer.remove_callback(callback)
-            trainer.train()
-        return model.eval()
-
     def scored(self, model: Model) -> Scored:
         return self.task.calibrated_on_validation(self.extractor(model).outputs(self.held_out)[:, 0].tolist())
 
@@ -99,18 +101,18 @@ def start(x: Attempts) -> Model:
 
 
 def from_the_start(x: Attempts) -> Model:
-    return x.tuned(x.start, x.train)
+    return tuned(x.learner, x.start, x.train)
 
 
 def half_way(x: Attempts) -> Model:
-    model, tuned = copy.deepcopy(x.start), x.model(from_the_start)
-    for own, other in zip(model.parameters(), tuned.parameters(), strict=True):
+    model, trained = copy.deepcopy(x.start), x.model(from_the_start)
+    for own, other in zip(model.parameters(), trained.parameters(), strict=True):
         own.data.lerp_(other.data, 0.5)
     return model
 
 
 def new_head(x: Attempts) -> Model:
-    return x.tuned(x.unfitted, x.train, by_layer=True)
+    return tuned(x.learner, x.unfitted, x.train, by_layer=True)
 
 
 def on_other_prompts(x: Attempts) -> Model:
@@ -118,7 +120,9 @@ def on_other_prompts(x: Attempts) -> Model:
     others = [split for split in x.study.splits if split.fold == x.split.fold and split.prompt != x.split.prompt]
     pool = sum((x.examples(split, "train") for split in others), Examples([], [], []))
     drawn = Random(0).sample(range(len(pool)), min(len(pool), len(x.train)))
-    return x.tuned(x.unfitted, Examples(*([column[i] for i in drawn] for column in vars(pool).values())), by_layer=True)
+    return tuned(
+        x.learner, x.unfitted, Examples(*([column[i] for i in drawn] for column in vars(pool).values())), by_layer=True
+    )
 
 
 def methods(study: Study, epochs: int) -> dict[str, Method]:
@@ -130,16 +134,16 @@ def methods(study: Study, epochs: int) -> dict[str, Method]:
         x = last[0]
         return (x.under_ridge if refit else x.scored)(x.model(make))
 
-    tuned = {
+    ways = {
         "the recipe": (from_the_start, False),
         "its weights averaged with the start's": (half_way, False),
         "a new head, with layer-wise rates": (new_head, False),
         "that encoder, with a ridge head": (new_head, True),
     }
     if len(study.prompts) > 1:
-        tuned["tuned on the other prompts, with a ridge head"] = on_other_prompts, True
+        ways["tuned on the other prompts, with a ridge head"] = on_other_prompts, True
     rows: dict[str, Method] = {START: partial(row, start, False), FROZEN_RIDGE: partial(row, start, True)}
-    return rows | {f"{label}, {epochs} epochs": partial(row, *how) for label, how in tuned.items()}
+    return rows | {f"{label}, {epochs} epochs": partial(row, *how) for label, how in ways.items()}
 
 
 def main(argv: list[str]) -> None:

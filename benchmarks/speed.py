@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
@@ -38,6 +39,7 @@ from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
 
 ESSAYS = {"short": 32, "long": 5}  # in a round on a CPU
+BATCH_SIZES = {"short": (1, 4, 16), "long": (1, 4)}  # that a peer tries on a CPU
 GPU_FACTOR = 32
 TRAINING_PASSES = 3  # the backward pass does twice the forward one's arithmetic
 
@@ -75,7 +77,7 @@ def race_table(bench: Bench, title: str, heats: list[dict[str, Contender]], pass
     timings: dict[str, Timing] = {}
     limits: dict[str, float] = {}
     for heat in heats:
-        precisions = [x for x in bench.precisions if f"ours, {x}" in heat]
+        precisions = [job.precision for name, (_, job) in heat.items() if name.startswith("ours")]
         multiplies = {x: (contenders.multiplying, replace(bench.job, precision=x)) for x in precisions}
         timings |= race(heat | multiplies, bench.own.rounds)
         for precision in precisions:
@@ -89,7 +91,10 @@ def race_table(bench: Bench, title: str, heats: list[dict[str, Contender]], pass
         faster = [spread([a / b for a, b in zip(rates, timing.rates, strict=True)]) for rates in ours]
         limit = limits.get(entries[name][1].precision)
         share = f"{passes * bench.operations(timing.lengths) / median(timing.seconds) / limit:.0%}" if limit else ""
-        rows.append([name, f"{median(timing.rates):.0f}", *faster, share, f"{timing.peak_bytes / 1e9:.1f}"])
+        peak = (
+            "" if name.split(",")[0] in contenders.BACK_ENDS else f"{timing.peak_bytes / 1e9:.1f}"
+        )  # not their process's
+        rows.append([name, f"{median(timing.rates):.0f}", *faster, share, peak])
     rates = ", ".join(f"{limit / 1e9:.0f} GFLOP/s in {precision}" for precision, limit in limits.items())
     return f"{markdown_table(rows)}\nThe multiply rate is {rates}."
 
@@ -114,18 +119,19 @@ def training(bench: Bench) -> str:
 
 
 def scoring(bench: Bench) -> str:
-    peers = {"pipeline": contenders.stock_pipeline, "sentence-transformers": contenders.sentence_transformer}
+    precisions = list(dict.fromkeys([*bench.precisions, *["int8"] * bench.on_cpu]))
+    stock = {"pipeline": contenders.stock_pipeline, "sentence-transformers": contenders.sentence_transformer}
+    peers: dict[tuple[str, str], Callable] = {
+        (name, x): peer for x in precisions if x != "int8" for name, peer in stock.items()
+    }
+    peers |= contenders.back_ends(bench.own.peer_python, precisions)
     tables = []
     for kind in ESSAYS:
-        entries: dict[str, Contender] = {}
-        for precision in bench.precisions:
-            job = replace(bench.sample(kind), precision=precision)
-            entries[f"ours, {precision}"] = contenders.our_scoring, job
-            for name, peer in peers.items():
-                for at_once in {"short": (1, 4), "long": (1,)}[kind] if bench.on_cpu else (32, 128):
-                    entries[f"{name}, {at_once} at once, {precision}"] = partial(peer, at_once=at_once), job
-        if bench.on_cpu:
-            entries["ours, int8"] = contenders.our_scoring, replace(job, precision="int8")
+        jobs = {x: replace(bench.sample(kind), precision=x) for x in precisions}
+        entries: dict[str, Contender] = {f"ours, {x}": (contenders.our_scoring, jobs[x]) for x in precisions}
+        for (name, x), peer in peers.items():
+            sizes = BATCH_SIZES[kind] if bench.on_cpu else (32, 128)
+            entries[f"{name}, {x}"] = partial(contenders.at_its_best, peer, batch_sizes=sizes), jobs[x]
         tables.append(race_table(bench, f"Scoring, {kind} essays", [entries]))
     return "\n\n".join(tables)
 
@@ -222,6 +228,7 @@ def main(argv: list[str]) -> None:
         "--many", type=int, default=20_000, help="Essays for the ridge head, and twice those for scaling."
     )
     parser.add_argument("--quick_encoder", default="google/bert_uncased_L-2_H-128_A-2", help="It scores many essays.")
+    parser.add_argument("--peer_python", help="One with benchmarks/requirements-peers.txt, to race more back ends.")
     own, rest = parser.parse_known_args(argv)
     args = started_with(["--recipe", "frozen", *rest])
     device = PartialState().device

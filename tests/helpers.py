@@ -17,6 +17,7 @@ FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2"
 FROZEN = "--recipe frozen"
 FP32 = "--precision fp32"  # for close comparisons, since the default is bf16 on some machines
 TUNED = "--fit_on_validation --tune_counts"
+BEST = f"{TUNED} --kernel_head"
 
 
 def read_rows(path, delimiter=","):

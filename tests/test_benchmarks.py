@@ -95,7 +95,7 @@ def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encode
 def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     run("--recipe best", FP32, own_split, "--output_dir out", model=encoder)
     study(record, f"{FP32} {own_split}")
-    assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
+    assert predictions_of(folder_of(record.BEST)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
 def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monkeypatch):
@@ -249,7 +249,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
         assert rows.pop(f"{results['settings']['recipe']}, prompt 1")[0] == f"{results['test_qwk']:.4f}"
     assert len(list(Path("runs").iterdir())) == 3
     assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "4.00 (4.00 to 4.00)"]
-    assert "sentence-transformers, 4 at once, bf16" in rows
+    assert "sentence-transformers, bf16" in rows
 
 
 def test_the_published_means_are_those_of_their_rows():

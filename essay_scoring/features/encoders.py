@@ -128,7 +128,8 @@ class Encoder:
         model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()}, assign=frozen)
         if frozen:
             model.encoder = self.shared.setdefault(depth, model.encoder)
-        lends = self.saved and all(self.saved[name] == getattr(config, name) for name in ARCHITECTURE)
+        shape = (*ARCHITECTURE, "kernel_head")
+        lends = self.saved and all(getattr(self.loaded.config, name) == getattr(config, name) for name in shape)
         for name, part in model.named_children():
             if part is not model.encoder:
                 part.apply(model._init_weights)

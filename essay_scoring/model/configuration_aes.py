@@ -42,6 +42,7 @@ class EssayScoringConfig(PreTrainedConfig):
         passage_limits: dict[str, float] | None = None,
         question_runs: list[int] | None = None,
         encoder_source: dict[str, str] | None = None,
+        kernel_head: bool = False,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -72,6 +73,7 @@ class EssayScoringConfig(PreTrainedConfig):
         self.passage_limits = passage_limits
         self.question_runs = question_runs
         self.encoder_source = encoder_source
+        self.kernel_head = kernel_head
         self.format_version = format_version
         super().__init__(**kwargs)
 

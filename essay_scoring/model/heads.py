@@ -36,6 +36,15 @@ class Standardizer(nn.Module):
         return (features - self.center).div_(self.scale)
 
 
+def _frequencies(shape: torch.Size) -> Tensor:
+    """For the kernel exp(-distance ** 2)."""
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0), device="cpu") * math.sqrt(2)
+
+
+def _waves(angles: Tensor) -> Tensor:
+    return torch.cat([angles.cos(), angles.sin()], -1) / math.sqrt(angles.shape[-1])
+
+
 class CountFeatures(nn.Module):
     """Fixed random Fourier features, whose dot products approximate an RBF kernel on the surface counts."""
 
@@ -49,12 +58,33 @@ class CountFeatures(nn.Module):
         self.register_buffer("frequencies", torch.empty(counts, self.width // 2))
 
     def reset_parameters(self) -> None:
-        draws = torch.randn(self.frequencies.shape, generator=torch.Generator().manual_seed(0), device="cpu")
-        init.copy_(self.frequencies, draws * math.sqrt(2))  # the kernel is exp(-distance ** 2)
+        init.copy_(self.frequencies, _frequencies(self.frequencies.shape))
 
     def forward(self, counts: Tensor) -> Tensor:
-        angles = self.standardizer(counts) @ self.frequencies
-        return torch.cat([angles.cos(), angles.sin()], -1) / math.sqrt(self.width // 2)
+        return _waves(self.standardizer(counts) @ self.frequencies)
+
+
+class AxisFeatures(nn.Module):
+    """The same for an RBF kernel on the pooled vectors' main axes. It holds no essay, and gives zeros until fitted."""
+
+    width, most_axes = 2048, 32
+    axes: Tensor
+    frequencies: Tensor
+    gain: Tensor
+
+    def __init__(self, pooled_width: int) -> None:
+        super().__init__()
+        self.register_buffer("axes", torch.empty(pooled_width, self.most_axes))
+        self.register_buffer("frequencies", torch.empty(self.most_axes, self.width // 2))
+        self.register_buffer("gain", torch.empty(1))
+
+    def reset_parameters(self) -> None:
+        init.copy_(self.frequencies, _frequencies(self.frequencies.shape))
+        init.zeros_(self.axes)
+        init.zeros_(self.gain)
+
+    def forward(self, standardised: Tensor) -> Tensor:
+        return _waves(standardised @ self.axes @ self.frequencies) * self.gain
 
 
 class LinearHead(nn.Sequential):

@@ -20,7 +20,7 @@ from .configuration_aes import EssayScoringConfig
 from .encoder import build_encoder
 from .explanation import explanation
 from .head_only import head_weights, named_encoder
-from .heads import HEADS, CountFeatures, Standardizer
+from .heads import HEADS, AxisFeatures, CountFeatures, Standardizer
 from .pipeline_aes import EssayScoringPipeline
 from .pooler_source import HOME, own_poolers_file
 from .pooling import EssayPooling
@@ -67,7 +67,8 @@ class BertForEssayScoring(PreTrainedModel):
         self.encoder: Any = None if config.encoder_source else build_encoder(encoder_config, max(self.pooling.layers))
         self.standardizer = Standardizer(self.pooling.layer_pooler.width)
         self.count_features = CountFeatures() if config.use_counts else None
-        width = self.pooling.layer_pooler.width + (CountFeatures.width if config.use_counts else 0)
+        self.axis_features = AxisFeatures(self.pooling.layer_pooler.width) if config.kernel_head else None
+        width = sum(x.width for x in (self.pooling.layer_pooler, self.axis_features, self.count_features) if x)
         self.head = HEADS[config.head](width, hidden_size, config.head_dropout)
         self.trait_head = nn.Linear(width, len(config.traits)) if config.traits else None
         self.screen = Screen(encoder_config.vocab_size)
@@ -172,12 +173,14 @@ class BertForEssayScoring(PreTrainedModel):
         return states
 
     def head_inputs(self, pooled: Tensor, counts: Tensor | None) -> Tensor:
-        features = self.standardizer(pooled)
-        if self.count_features is None:
-            return features
-        if counts is None:
-            raise ValueError("This model needs `counts` beside the tokens. Use model.score(texts, tokenizer).")
-        return torch.cat([features, self.count_features(counts)], -1)
+        blocks = [self.standardizer(pooled)]
+        if self.axis_features:
+            blocks.append(self.axis_features(blocks[0]))
+        if self.count_features:
+            if counts is None:
+                raise ValueError("This model needs `counts` beside the tokens. Use model.score(texts, tokenizer).")
+            blocks.append(self.count_features(counts))
+        return torch.cat(blocks, -1) if len(blocks) > 1 else blocks[0]
 
     def forward(
         self,

@@ -8,11 +8,12 @@ from torch import Tensor, nn
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import CountFeatures, RidgeHead
+from essay_scoring.model.heads import RidgeHead
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training import many_essays
 from essay_scoring.training.examples import Examples
-from essay_scoring.training.ridge import RidgeFit, best_addition, fit_ridge
+from essay_scoring.training.kernel_choice import choose_kernels
+from essay_scoring.training.ridge import RidgeFit, fit_ridge
 
 logger = logging.getLogger(__name__)
 
@@ -20,9 +21,6 @@ HEAD_LEARNING_RATE = 1e-3
 HEAD_BATCH_SIZE = 32
 HEAD_MAX_EPOCHS = 200
 HEAD_PATIENCE = 10
-
-# What `tune_counts` tries: the reach of the counts' kernel, and its weight beside the encoder's features.
-COUNT_KERNELS = ((1, 1), (1, 0.25), (2, 0.5), (2, 2), (4, 2), (4, 8))
 
 
 def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
@@ -36,44 +34,27 @@ def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
 def fit_head(extractor: Extractor, train: Examples, validation: Examples, tune_counts: bool = False) -> RidgeFit | None:
     """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
     model = extractor.model
-    if len(train) > many_essays.MOST_EXACT and isinstance(model.head, RidgeHead) and not tune_counts:
-        model.standardizer.fit(extractor.pooled([train.essays[i] for i in many_essays.even_sample(len(train))]))
-        fit = many_essays.fit_many(lambda rows: extractor.head_inputs([train.essays[i] for i in rows]), train.labels)
-        return _load(model, fit)
-    pooled, counts = extractor.pooled(train.essays), model.counts(train.essays)
+    many = len(train) > many_essays.MOST_EXACT and isinstance(model.head, RidgeHead)
+    rows = many_essays.even_sample(len(train)) if many else range(len(train))
+    essays, labels = [train.essays[i] for i in rows], [train.labels[i] for i in rows]
+    pooled, counts = extractor.pooled(essays), model.counts(essays)
     model.standardizer.fit(pooled)
+    emphasis = choose_kernels(model, pooled, counts, labels, tune_counts)
     features = model.head_inputs(pooled, counts)
     del pooled  # it is as large as the features
     if not isinstance(model.head, RidgeHead):
-        descend(model.head, features, train.labels, extractor.head_inputs(validation.essays), validation.labels)
+        descend(model.head, features, labels, extractor.head_inputs(validation.essays), validation.labels)
         return None
-    if tune_counts and model.count_features:
-        fit = fit_with_tuned_counts(features, model.count_features, counts, train.labels)
+    if many:
+        del features
+        fit = many_essays.fit_many(
+            lambda rows: extractor.head_inputs([train.essays[i] for i in rows]).mul_(emphasis), train.labels
+        )
     else:
-        fit = fit_ridge(features, train.labels)
-    return _load(model, fit)
-
-
-def _load(model: BertForEssayScoring, fit: RidgeFit) -> RidgeFit:
+        fit = fit_ridge(features.mul_(emphasis), labels)
+    fit.weights *= emphasis.cpu().numpy()  # the head reads its inputs as they are
     model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
     logger.info(f"Fitted the ridge head on {len(fit.weights):,} features, with penalty {fit.penalty:.3g}.")
-    return fit
-
-
-def fit_with_tuned_counts(features: Tensor, mapping: CountFeatures, counts: Tensor, labels: list[float]) -> RidgeFit:
-    """Choose the counts' kernel by leave-one-out, and leave it in `mapping`, whose output ends `features`."""
-
-    def block(reach: float, weight: float) -> Tensor:
-        mapping.reset_parameters()
-        mapping.frequencies /= reach
-        return mapping(counts) * weight**0.5
-
-    encoded = features[:, : -mapping.width]
-    reach, weight = COUNT_KERNELS[best_addition(encoded, (block(*kernel) for kernel in COUNT_KERNELS), labels)]
-    logger.info(f"The counts' kernel has reach {reach} and weight {weight}.")
-    features[:, -mapping.width :] = block(reach, weight)
-    fit = fit_ridge(features, labels)
-    fit.weights[-mapping.width :] *= weight**0.5  # the head reads the counts' features unweighted
     return fit
 
 

@@ -140,6 +140,7 @@ class Learner:
             not recipe.trains_encoder,
             **settings,
             **vars(scale),
+            kernel_head=recipe.kernel_head,
             grades=self.corpus.grades,
             trained_on=self._record(split),
         )

@@ -48,6 +48,7 @@ class Recipe:
     )
     fit_on_validation: bool = setting(False, "Fit a frozen ridge head on the validation essays too.")
     tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
+    kernel_head: bool = setting(False, "Let a frozen ridge head bend along the essays' main axes, by leave-one-out.")
     head_only: bool = setting(False, "Save a frozen scorer without its encoder, in under 1 MB.")
     ranking_loss: bool = setting(False, "Train with R2BERT's loss, which moves from ranking to regression.")
     lora_rank: int | None = setting(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
@@ -65,7 +66,7 @@ class Recipe:
     @classmethod
     def best(cls, **changes: Any) -> "Recipe":
         """The most accurate that has been measured. What it holds may change from release to release."""
-        tuning = {"fit_on_validation": True, "tune_counts": True}
+        tuning = {"fit_on_validation": True, "tune_counts": True, "kernel_head": True}
         return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **tuning).but(**changes)
 
     @classmethod
@@ -95,7 +96,7 @@ class Recipe:
         needs_trainer = [name for name in ("early_stopping_patience", "ranking_loss", "lora_rank") if values[name]]
         if not self.trains_encoder and (idle := [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]):
             raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
-        for name in ("fit_on_validation", "tune_counts"):
+        for name in ("fit_on_validation", "tune_counts", "kernel_head"):
             if values[name] and not self.is_ridge:
                 raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
         if self.precision == "int8" and self.trains_encoder:
@@ -114,7 +115,7 @@ class Recipe:
     @property
     def suits_few_marks(self) -> bool:
         """Whether it can fit on every mark, and be checked by leave-one-out."""
-        return self.is_ridge and not (self.fit_on_validation or self.tune_counts)
+        return self.is_ridge and not (self.fit_on_validation or self.tune_counts or self.kernel_head)
 
     @property
     def question_text(self) -> str | None:

@@ -49,12 +49,27 @@ def fit_ridges(features: Tensor, label_sets: Sequence[Sequence[float] | np.ndarr
     return [fits[index] for index in range(len(labels))]
 
 
-def best_addition(features: Tensor, additions: Iterable[Tensor], labels: Sequence[float]) -> int:
-    """Which of these blocks of further features gives the least leave-one-out error."""
-    sample = _even_sample(len(labels))
-    shared, targets = _centred_gram(features.cpu()[sample]), torch.tensor(labels, dtype=torch.float64)[sample]
-    spectra = (_Spectrum.of_gram(shared + _centred_gram(block.cpu()[sample])) for block in additions)
-    return int(np.argmin([float(spectrum.best(targets)[2].square().mean()) for spectrum in spectra]))
+class Additions:
+    """Blocks of further features are tried beside these, on an even sample of the essays."""
+
+    def __init__(self, features: Tensor, labels: Sequence[float]) -> None:
+        self.sample = _even_sample(len(labels))
+        self.features = features.cpu()[self.sample]
+        self.labels = torch.tensor(labels, dtype=torch.float64)[self.sample]
+        self.gram = self.own_gram = _centred_gram(self.features)
+
+    def main_axes(self, most: int) -> tuple[Tensor, Tensor]:
+        """The features' principal axes as columns, and the variance along each. The greatest comes first."""
+        squares, vectors = (x.flip(-1)[..., :most] for x in torch.linalg.eigh(self.own_gram))
+        real = squares > 1e-6 * squares[0].clamp(min=1)
+        vectors = vectors[:, real] / squares[real].sqrt()
+        return self.features.T @ vectors.float(), squares[real].float() / len(self.labels)
+
+    def add_best(self, blocks: Iterable[Tensor]) -> int:
+        """Keep the block that gives the least leave-one-out error, and say which it is."""
+        grams = enumerate(self.gram + _centred_gram(block.cpu()[self.sample]) for block in blocks)
+        best, self.gram = min(grams, key=lambda x: float(_Spectrum.of_gram(x[1]).best(self.labels)[2].square().mean()))
+        return best
 
 
 def _gram(features: Tensor) -> Tensor:

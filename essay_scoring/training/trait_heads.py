@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.heads import Standardizer
 from essay_scoring.model.scale import ScoreScale
+from essay_scoring.model.text import EncodedEssay
+from essay_scoring.training import many_essays
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.recipe import Recipe
@@ -45,12 +48,13 @@ class TraitFit:
         if not scales:
             return
         labels = {name: np.array(scale.to_unit(scores[name])) for name, scale in scales.items()}
-        features = self.extractor.head_inputs([essay for part in parts for essay in self.examples[part].essays])
-        fits = (
-            _fit_standardised(features, labels.values())
-            if recipe.trains_encoder
-            else fit_ridges(features, [*labels.values()])
-        )
+        essays = [essay for part in parts for essay in self.examples[part].essays]
+        if recipe.trains_encoder:
+            fits = _fit_standardised(self.extractor.head_inputs(essays), labels.values())
+        elif len(essays) > many_essays.MOST_EXACT:
+            fits = [self._fit_many(essays, own) for own in labels.values()]
+        else:
+            fits = fit_ridges(self.extractor.head_inputs(essays), [*labels.values()])
         validation = self.extractor.head_inputs(self.examples["validation"].essays)
 
         kept = []
@@ -69,6 +73,10 @@ class TraitFit:
             kept.append((name, scale.with_line(*(line if recipe.calibrate else ())), fit))
         if kept:
             self._add_head(*zip(*kept, strict=True))
+
+    def _fit_many(self, essays: list[EncodedEssay], labels: np.ndarray) -> RidgeFit:
+        known = list(compress(essays, ~np.isnan(labels)))
+        return many_essays.fit_many(lambda rows: self.extractor.head_inputs([known[i] for i in rows]), _known(labels))
 
     def _scale(self, name: str, fitted_on: np.ndarray, bounds: list[float] | None) -> ScoreScale | None:
         """From the training and validation scores. None if the trait cannot be learnt for this prompt."""

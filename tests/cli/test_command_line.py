@@ -127,6 +127,7 @@ def test_the_accelerate_config_loads():
         (f"{FROZEN} --learning_rate 0.1", "would have no effect"),
         (f"{FROZEN} --lora_rank 2", "would have no effect"),
         ("--tune_counts", "needs --recipe frozen"),
+        ("--kernel_head", "needs --recipe frozen"),
         (f"{FROZEN} --tune_counts --no_use_counts", "needs --use_counts"),
         ("--export_onnx --fold all", "keeps no models to export"),
         ("--pooling ahs-max-wlcc", "gets 2 of the encoder's 2"),

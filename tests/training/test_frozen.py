@@ -3,17 +3,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import FP32, FROZEN, TUNED, mixed_texts, predictions_of, read_rows, results_of, scorer, write_rows
+from helpers import BEST, FP32, FROZEN, TUNED, mixed_texts, predictions_of, read_rows, results_of, scorer, write_rows
+from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
+from essay_scoring import EssayScorer
 from essay_scoring.features import runtime
 from essay_scoring.features.cache import FeatureCache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
+from essay_scoring.training import kernel_choice, many_essays
 from essay_scoring.training.calibration import fit_line
-from essay_scoring.training.frozen import COUNT_KERNELS
+from essay_scoring.training.kernel_choice import COUNT_KERNELS, choose_kernels
 from essay_scoring.training.ridge import PENALTIES
 from modeling_aes import CountFeatures
 
@@ -57,6 +60,36 @@ def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
     for part, expected in (("test", ridge.predict(features[83:])), ("validation", held_out[65:])):
         reported = [float(row["continuous_score"]) for row in read_rows(f"out/{part}_predictions.csv")]
         assert reported == pytest.approx(expected.clip(min(scores), max(scores)), abs=1e-3)
+
+
+@pytest.mark.parametrize("bends", [False, True])
+def test_the_kernel_head_is_an_rbf_kernel_on_the_main_axes_where_that_helps(small_encoder, bends):
+    model = scorer(small_encoder, "lhs-cls", head="ridge", kernel_head=True)[0]
+    torch.manual_seed(0)
+    hidden, width = torch.randn(200, 2), model.pooling.layer_pooler.width
+    pooled = hidden @ torch.randn(2, width) + 0.1 * torch.randn(200, width)
+    model.standardizer.fit(pooled)
+    labels = hidden[:, 0].square() if bends else pooled[:, 0] - pooled[:, 1]
+    choose_kernels(model, pooled, torch.empty(200, 0), labels.tolist(), False)
+    mapping, features = model.axis_features, model.head_inputs(pooled, None)[:, width:]
+    assert bool(mapping.gain) == bends
+    places = PCA(int(mapping.axes.any(0).sum())).fit_transform(StandardScaler().fit_transform(pooled))
+    expected = float(mapping.gain) ** 2 * rbf_kernel(places, gamma=1 / 4 / places.var(0).sum())
+    assert np.abs((features @ features.T).numpy() - expected).max() <= 0.1 * float(mapping.gain) ** 2
+
+
+def test_a_kernel_head_and_its_traits_are_saved_as_they_were_measured(run, own_split, monkeypatch):
+    """The second run takes the way for very many essays. Its sample is all of them, so it must match the first."""
+    monkeypatch.setattr(kernel_choice, "AXIS_KERNELS", [(8, 2)])
+    for name in ("train.csv", "validation.csv", "test.csv"):
+        write_rows(name, [row | {"ideas": int(row["score"]) // 3} for row in read_rows(name)])
+    run(FROZEN, FP32, BEST, own_split, "--trait_columns ideas --output_dir exact")
+    monkeypatch.setattr(many_essays, "MOST_EXACT", 50)
+    run(FROZEN, FP32, BEST, own_split, "--trait_columns ideas --head_only --output_dir out")
+    scores = EssayScorer.load("out").score([row["essay"] for row in read_rows("test.csv")])
+    for score, row in zip(scores, read_rows("exact/test_predictions.csv"), strict=True):
+        assert score["continuous_score"] == pytest.approx(float(row["continuous_score"]), abs=5e-3)
+        assert score["predicted_ideas"] == float(row["predicted_ideas"])
 
 
 def test_a_model_trained_in_bf16_is_measured_as_it_will_score(run, own_split, monkeypatch):

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import (
+    BEST,
     FINETUNE,
     FP32,
     FROZEN,
     PAPER,
     SCRIPT,
-    TUNED,
     make_encoder,
     predictions_of,
     read_rows,
@@ -205,7 +205,7 @@ def test_finetune_stops_early_and_keeps_a_better_starting_point(no_dropout):
 
 @pytest.mark.parametrize(
     "recipe",
-    [PAPER, FINETUNE, FROZEN, f"{PAPER} --ranking_loss", f"{FINETUNE} --lora_rank 2", f"{FROZEN} {TUNED}"],
+    [PAPER, FINETUNE, FROZEN, f"{PAPER} --ranking_loss", f"{FINETUNE} --lora_rank 2", f"{FROZEN} {BEST}"],
 )
 def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, recipe):
     run(recipe, own_split, "--output_dir true")
