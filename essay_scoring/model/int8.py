@@ -36,8 +36,8 @@ class Int8Layer:
         rows = inputs.reshape(-1, inputs.shape[-1]) * self.shrinking
         lowest = rows.amin(1, True)
         steps = rows.amax(1, True).sub_(lowest).clamp_(min=1e-12).div_(255)
-        # Through int32, the cast takes half the time.
-        outputs = self.products(rows.sub_(lowest.sub(steps, alpha=0.5)).div_(steps).int().to(torch.uint8))
+        # Through int16, the cast takes a third of the time.
+        outputs = self.products(rows.sub_(lowest.sub(steps, alpha=0.5)).div_(steps).short().to(torch.uint8))
         outputs = outputs.mul_(steps) if bias is None else torch.addcmul(bias, outputs, steps, out=outputs)
         return outputs.addcmul_(lowest, self.sums).view(*inputs.shape[:-1], -1)
 
