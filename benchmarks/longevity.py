@@ -36,7 +36,7 @@ def streaming(scorer: Path, texts: list[str], count: int) -> str:
             (shards := Path(folder, "in")).mkdir()
             essays = pd.DataFrame({"id": range(total), "essay": islice(cycle(texts), total)})
             essays.to_parquet(shards / "essays.parquet", row_group_size=count)
-            options = ["--use_cpu", "--model_name_or_path", scorer.resolve(), "--predict_file", "in"]
+            options = ["--use_cpu", "--model_name_or_path", str(scorer.resolve()), "--predict_file", "in"]
             started = time.perf_counter()
             job = subprocess.Popen(
                 [sys.executable, *LAUNCH.split(), SCRIPT, *options, "--output_dir", "out"], cwd=folder

@@ -43,13 +43,10 @@ def main(argv: list[str]) -> None:
     study = Study(rest, own.prompts)
     study.run(rows := methods(study, own.peer_python))
 
-    def changed(label: str) -> str:
-        ours, exact = (
-            [x for run in study.results(y) for x in run.predictions["test"].predicted] for y in (label, EXACT)
-        )
-        return f"{np.not_equal(ours, exact).mean():.1%}"
+    def marks(label: str) -> np.ndarray:
+        return np.concatenate([run.predictions_for("test").predicted for run in study.results(label)])
 
-    print(study.table(rows, EXACT, **{"marks changed": changed}))
+    print(study.table(rows, EXACT, **{"marks changed": lambda x: f"{(marks(x) != marks(EXACT)).mean():.1%}"}))
 
 
 if __name__ == "__main__":

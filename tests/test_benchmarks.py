@@ -21,10 +21,11 @@ from helpers import (
 )
 from scipy.stats import fisher_exact
 from sklearn.metrics.pairwise import rbf_kernel
-from transformers import AutoModel, AutoTokenizer, XLNetConfig
+from transformers import AutoConfig, AutoModel, AutoTokenizer, XLNetConfig
 
 from benchmarks import (
     ablation,
+    adapter,
     ease,
     encoders,
     few_marks,
@@ -36,6 +37,7 @@ from benchmarks import (
     published,
     record,
     rivals,
+    rounding,
     safeguards,
     sst_dat,
     string_kernel,
@@ -286,3 +288,20 @@ def test_the_safeguards_benchmark_flags_doubled_essays(small_encoder, capsys):
     flags = ["--data_file", "marks.csv", "--prompt", "all", "--fold", "0", "--scored", "3", "--num_threads", "1"]
     safeguards.main(["--model_name_or_path", str(small_encoder), *flags])
     assert table_rows(capsys.readouterr().out)["Doubled"][1:] == ["0.0%", "100.0%"]
+
+
+def test_each_int8_is_read_by_the_head_that_was_fitted_in_fp32(study, monkeypatch):
+    def constant(job):
+        return lambda texts, at_once: [[0.0] * AutoConfig.from_pretrained(job.source).hidden_size] * len(texts)
+
+    monkeypatch.setattr(rounding, "back_ends", lambda *_: {("peer", "int8"): constant})
+    study(rounding, f"--data_file {SAMPLE} --fold 0")
+    exact, ours, peer = (predictions_of(folder_of(label)) for label in ("fp32", "ours, int8", "peer, int8"))
+    assert ours != exact and np.corrcoef([*ours.values()], [*exact.values()])[0, 1] > 0.95
+    assert len(set(peer.values())) == 1
+
+
+def test_the_adapted_encoder_is_tuned_and_then_frozen(study):
+    study(adapter, f"{SAMPLE} adapted --count 8 --data_file {SAMPLE} --fold 0 {FP32}")
+    plain, adapted = (predictions_of(folder_of(label)) for label in (record.FROZEN, "adapted"))
+    assert adapted != plain and adapted == pytest.approx(plain, abs=1)

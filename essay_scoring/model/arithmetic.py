@@ -49,13 +49,16 @@ def bf16_attention(
     key: Tensor,
     value: Tensor,
     attn_mask: Tensor | None = None,
-    *more: Any,
+    dropout_p: float = 0,
+    is_causal: bool = False,
     scale: float | None = None,
-    **others: Any,
+    enable_gqa: bool = False,
 ) -> Tensor:
     """Two plain products, which go to oneDNN. The fused kernel gives its own to MKL, and takes twice as long."""
-    if any([*more, *others.values()]):  # dropout, or a decoder's attention
-        return scaled_dot_product_attention(query, key, value, attn_mask, *more, scale=scale, **others)
+    if dropout_p or is_causal or enable_gqa:
+        return scaled_dot_product_attention(
+            query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        )
     queries, keys, values = (
         x.to(torch.bfloat16, memory_format=torch.contiguous_format, copy=True) for x in (query, key, value)
     )

@@ -29,7 +29,7 @@ class Int8Layer:
     def products(self, tokens: Tensor) -> Tensor:
         if not self.native:
             return (tokens.float() @ self.whole.T.float()).mul_(self.scales)
-        unfused = None, 1.0, 0, torch.float32, "none", [], ""
+        unfused: tuple = None, 1.0, 0, torch.float32, "none", [], ""
         return torch.ops.onednn.qlinear_pointwise(tokens, 1.0, 0, self.whole, self.scales, self.zeros, *unfused)
 
     def __call__(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
