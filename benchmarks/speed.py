@@ -157,9 +157,10 @@ def scaling(bench: Bench) -> str:
 
 
 def _ridge_fit(job: Job) -> Work:
-    """The real fit, with the model and the encoded essays in memory. Random vectors stand in for the encoder's."""
+    """The real fit, with the model in memory. Random vectors stand in for the encoder's."""
     model, tokenizer = job.scorer(), load_tokenizer(job.source)
-    train = Examples([model.encode([text], tokenizer)[0] for text in job.texts], job.labels, job.labels)
+    encoded = {text: model.encode([text], tokenizer)[0] for text in set(job.texts)}
+    train = Examples([encoded[text] for text in job.texts], job.labels, job.labels)
     encoder, width = Extractor(model, "fp32"), model.pooling.layer_pooler.width
     encoder.pooled = lambda essays: torch.randn(len(essays), width, device=job.device)  # type: ignore[method-assign]
     return lambda: fit_head(encoder, train, train), []
