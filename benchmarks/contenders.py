@@ -150,7 +150,7 @@ def sentence_transformer(job: Job) -> Reading:
 
 
 def back_end(python: str, name: str, job: Job) -> Reading:
-    """sentence-transformers in another environment. Its process ends when nothing can ask it for more."""
+    """sentence-transformers in another environment. Its process ends with this one."""
     script, environment = Path(__file__).with_name("back_ends.py"), os.environ | {"CI": "true"}  # no telemetry
     process: Any = Popen([python, "-P", script], stdin=PIPE, stdout=PIPE, text=True, env=environment)
     settings = {setting: getattr(job, setting) for setting in ("source", "precision", "threads", "texts")}

@@ -82,8 +82,8 @@ def three_prompts(name, change=lambda prompt, score: score):
 
 
 def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encoder, monkeypatch):
-    run(FROZEN, "--output_dir out --data_file", SAMPLE, model=encoder)
-    printed, results = study(ablation, f"--data_file {SAMPLE}"), results_of("out")
+    run(FROZEN, FP32, "--output_dir out --data_file", SAMPLE, model=encoder)
+    printed, results = study(ablation, f"{FP32} --data_file {SAMPLE}"), results_of("out")
     rows = table_rows(printed)
     calibrated, *_, uncalibrated = rows["ahs-mm-cc and counts"]
     expected = results["test_qwk"], results["test_qwk_uncalibrated"], results["test_qwk_length_only"]
@@ -91,7 +91,7 @@ def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encode
     assert "+0.0000 to +0.0000" in run("--compare out", folder_of("ahs-mm-cc and counts"))
     assert f"{results['test_qwk']:.4f}" in run("--summarize runs")
     monkeypatch.setattr(ablation, "length_baseline", lambda *args, **kwargs: 1 / 0)
-    assert study(ablation, f"--data_file {SAMPLE}") == printed
+    assert study(ablation, f"{FP32} --data_file {SAMPLE}") == printed
 
 
 def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):

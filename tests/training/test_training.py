@@ -223,7 +223,7 @@ def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, re
 
 @pytest.mark.parametrize("flags", ["--head lstm --use_counts", "--pooling ahs-att-wl", "--head ridge"])
 def test_finetune_saves_its_best_candidate(run, flags, caplog):
-    run(FINETUNE, flags, "--output_dir out --learning_rate 1e-3 --early_stopping_patience 3")
+    run(FINETUNE, FP32, flags, "--output_dir out --learning_rate 1e-3 --early_stopping_patience 3")
     assert caplog.text.index("On this machine, expect") < caplog.text.index("Epoch 1")
     results = results_of("out")
     curve = [point["eval_rmse"] for point in results["learning_curve"]]

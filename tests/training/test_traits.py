@@ -3,7 +3,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FINETUNE, FROZEN, PAPER, SAMPLE, predictions_of, read_rows, results_of, sample_rows, write_rows
+from helpers import (
+    FINETUNE,
+    FP32,
+    FROZEN,
+    PAPER,
+    SAMPLE,
+    predictions_of,
+    read_rows,
+    results_of,
+    sample_rows,
+    write_rows,
+)
 from sklearn.metrics import cohen_kappa_score
 from transformers import pipeline
 
@@ -32,9 +43,9 @@ def column(folder, name, file="test_predictions.csv"):
 
 
 def test_a_trait_is_scored_as_a_model_for_it_alone_would_score_it(run, with_traits):
-    printed = run(FROZEN, with_traits, TRAITS, "--output_dir all")
-    run(FROZEN, with_traits, "--output_dir overall")
-    run(FROZEN, with_traits, "--score_column effort --output_dir effort")
+    printed = run(FROZEN, FP32, with_traits, TRAITS, "--output_dir all")
+    run(FROZEN, FP32, with_traits, "--output_dir overall")
+    run(FROZEN, FP32, with_traits, "--score_column effort --output_dir effort")
     assert predictions_of("all") == predictions_of("overall")
     assert column("all", "predicted_effort") == column("effort", "predicted_score")
 
