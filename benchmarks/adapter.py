@@ -7,31 +7,28 @@ The first file's essays must share one rubric. The tuned encoder is kept in the 
 
 from pathlib import Path
 
-from benchmarks.fine_tuning import tuned
 from benchmarks.frozen_methods import FROZEN, Frozen
 from benchmarks.study import Method, Study, command, own_flags
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import make_splits
-from essay_scoring.features.extractor import Extractor
-from essay_scoring.training.examples import examples_of
 from essay_scoring.training.learner import Learner
 from essay_scoring.training.recipe import Recipe
 
-SCALING_ESSAYS = 64
+VALIDATION_ESSAYS = 200
 
 
 def adapt(source: str, essays: str, count: int, folder: Path) -> None:
-    """One epoch, with a new head and layer-wise rates."""
+    """One epoch of `finetune`."""
     corpus = load_corpus(data := DataSettings(data_file=essays, pool_prompts=True))
     split = make_splits(corpus, data, 42)[0]
-    learner = Learner(Recipe.finetune(encoder=source, answer_only=False, num_train_epochs=1), corpus, saves=False)
-    model, tokenizer = learner.start(split), learner.encoder.tokenizer
-    part = split.parts["train"].shuffle(0, keep_in_memory=True).select(range(min(count, len(split.parts["train"]))))
-    train = examples_of(part, model.encode(part["text"][:], tokenizer), split.scale)
-    model.standardizer.fit(Extractor(model, learner.precision).pooled(train.essays[:SCALING_ESSAYS]))
-    tuned(learner, model, train, by_layer=True).encoder.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    for name, most in (("train", count), ("validation", VALIDATION_ESSAYS)):
+        part = split.parts[name].shuffle(0, keep_in_memory=True)
+        split.parts[name] = part.select(range(min(most, len(part))))
+    recipe = Recipe.finetune(encoder=source, answer_only=False, num_train_epochs=1)
+    trained = Learner(recipe, corpus, saves=False).train(split)
+    trained.model.encoder.save_pretrained(folder)
+    trained.tokenizer.save_pretrained(folder)
 
 
 def main(argv: list[str]) -> None:

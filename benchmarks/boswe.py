@@ -22,6 +22,16 @@ def tokens_of(encoder: Encoder, texts: list[str]) -> list[list[int]]:
     return encoder.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
 
 
+def intersection_kernel(histograms: np.ndarray) -> np.ndarray:
+    """The sum of the smaller counts, over the root of both essays' lengths, as HISK's kernel is normalised.
+
+    Turning each histogram into shares first would hide an essay's length.
+    """
+    lengths = histograms.sum(1)
+    shared = (np.add.outer(lengths, lengths) - cdist(histograms, histograms, "cityblock")) / 2
+    return shared / np.sqrt(np.outer(lengths, lengths)).clip(1)
+
+
 class Boswe:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self.last = encoder, ("", np.zeros(0))
@@ -37,5 +47,5 @@ class Boswe:
         means = MiniBatchKMeans(min(CLUSTERS, len(seen) // 2), init="random", n_init=1, max_iter=10, random_state=0)
         clusters = np.zeros(len(vectors), int)
         clusters[used] = means.fit(vectors[seen]).predict(vectors[used])
-        histograms = normalize([np.bincount(clusters[ids], minlength=CLUSTERS) for ids in essays], "l1")
-        return 1 - cdist(histograms, histograms[: task.seen], "cityblock") / 2  # the sum of the smaller shares
+        histograms = np.array([np.bincount(clusters[ids], minlength=CLUSTERS) for ids in essays])
+        return intersection_kernel(histograms)[:, : task.seen]

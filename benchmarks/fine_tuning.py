@@ -1,161 +1,123 @@
-"""Attempts to make fine-tuning pay, each beside the `finetune` recipe's frozen start.
+"""What tuning the encoder gains over the frozen recipe, on the same test essays.
 
 python -m benchmarks.fine_tuning --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 --prompts 3 4 5 6
+python -m benchmarks.fine_tuning --recipe best --fold all --keep benchmarks/best_folds
 
-Every attempt is tested as it stands after its last epoch, so none can hide behind the start. The encoder must be laid
-out as BERT is.
+Both are ordinary runs of run_aes.py, by default `finetune` on fold 0. With `--recipe best`, the frozen run is `best`
+without its tuning. Repeat the command to resume.
 """
 
-import copy
-import tempfile
-from collections.abc import Callable
-from functools import partial
+import dataclasses
+from collections import defaultdict
 from pathlib import Path
-from random import Random
 
-import torch
-from transformers import set_seed
+import numpy as np
 
-from benchmarks.frozen_methods import Task
-from benchmarks.study import Method, Scored, Study, command, own_flags
-from essay_scoring.data.splits import Split
-from essay_scoring.features.cache import caching_in
-from essay_scoring.features.extractor import Extractor
-from essay_scoring.features.runtime import quietly
-from essay_scoring.model.modeling_aes import BertForEssayScoring as Model
-from essay_scoring.training.callbacks import Checkpoints, TimeLeft
-from essay_scoring.training.examples import Examples, examples_of
-from essay_scoring.training.frozen import HEAD_LEARNING_RATE, fit_head
-from essay_scoring.training.learner import Learner
-from essay_scoring.training.recipe import BATCH_SIZE, Recipe
-from essay_scoring.training.trainer import EssayTrainer
+from benchmarks.paired_folds import PairedFold, Scores
+from benchmarks.study import command, own_flags, started, trained_runs
+from essay_scoring.cli.arguments import Arguments
+from essay_scoring.data import asap
+from essay_scoring.data.corpus import Corpus, load_corpus
+from essay_scoring.data.splits import Split, make_splits
+from essay_scoring.errors import InputError, some
+from essay_scoring.evaluation.statistics import correlation, interval, kappa, resampled
+from essay_scoring.runs.printing import markdown_table
+from essay_scoring.training.recipe import Recipe
 
-START, FROZEN_RIDGE = "the frozen start", "frozen, with a ridge head"
-TOP_RATE, RATE_DECAY = 1e-4, 0.7  # layer-wise: the top layer's rate, and each layer's share of the one above
+ASAP_FOLDS = 5 * len(asap.SCALES)
 
 
-def layer_wise(model: Model) -> list[dict]:
-    """Parameter groups. The head moves quickest, and the embeddings stay as they are."""
-    model.encoder.embeddings.requires_grad_(False)
-    layers = enumerate(reversed(model.encoder.encoder.layer))
-    groups = [{"params": layer.parameters(), "lr": TOP_RATE * RATE_DECAY**depth} for depth, layer in layers]
-    return [*groups, {"params": [*model.head.parameters(), *model.pooling.parameters()], "lr": HEAD_LEARNING_RATE}]
+def frozen_beside(recipe: Recipe) -> Recipe:
+    shared = {"encoder": recipe.encoder, "precision": recipe.precision, "data_seed": recipe.data_seed}
+    frozen = Recipe.frozen(**shared, use_cpu=True) if recipe.trainer.get("use_cpu") else Recipe.frozen(**shared)
+    return frozen.but(fit_on_validation=recipe.fit_on_validation, tune_counts=recipe.tune_counts)
 
 
-def tuned(learner: Learner, source: Model, train: Examples, by_layer: bool = False) -> Model:
-    model, args = copy.deepcopy(source), copy.copy(learner.args)
-    with tempfile.TemporaryDirectory() as args.output_dir, quietly():
-        args.eval_strategy = args.save_strategy = "no"
-        trainer = EssayTrainer(model, args, train, train, lambda _: {}, BATCH_SIZE, learner.precision)
-        if by_layer:
-            trainer.optimizer = torch.optim.AdamW(layer_wise(model), fused=True)
-        for callback in (Checkpoints, TimeLeft):
-            trainer.remove_callback(callback)
-        trainer.train()
-    return model.eval()
+def run_pair(args: Arguments, corpus: Corpus, split: Split) -> PairedFold:
+    results = []
+    for recipe in (frozen_beside(args.recipe), args.recipe):
+        results += trained_runs(dataclasses.replace(args, recipes=[recipe]), corpus, [split]).results
+    return PairedFold.of(*results)
 
 
-class Attempts:
-    """The models of one split. Each is trained once, however many rows read it."""
-
-    def __init__(self, study: Study, split: Split, epochs: int) -> None:
-        recipe = Recipe.finetune(encoder=study.args.recipe.encoder, answer_only=False, num_train_epochs=epochs)
-        self.study, self.split, self.learner = study, split, study.learner(recipe)
-        self.unfitted, self.task = self.learner.start(split), Task.of(split)
-        self.train, self.validation = self.examples(split, "train"), self.examples(split, "validation")
-        self.held_out = self.unfitted.encode(self.task.texts[self.task.seen :], self.learner.encoder.tokenizer)
-        self.start = copy.deepcopy(self.unfitted)
-        fit_head(self.extractor(self.start), self.train, self.validation)
-        self.unfitted.standardizer = self.start.standardizer
-        self.kept: dict[Callable, Model] = {}
-
-    def model(self, make: Callable[["Attempts"], Model]) -> Model:
-        if make not in self.kept:
-            set_seed(self.learner.recipe.seed)
-            self.kept[make] = make(self)
-        return self.kept[make]
-
-    def examples(self, split: Split, name: str) -> Examples:
-        part = split.parts[name]
-        return examples_of(part, self.unfitted.encode(part["text"][:], self.learner.encoder.tokenizer), split.scale)
-
-    def extractor(self, model: Model) -> Extractor:
-        return Extractor(model, self.learner.precision, cached=True)  # the cache is keyed by the encoder's weights
-
-    def scored(self, model: Model) -> Scored:
-        return self.task.calibrated_on_validation(self.extractor(model).outputs(self.held_out)[:, 0].tolist())
-
-    def under_ridge(self, model: Model) -> Scored:
-        """A tuned encoder has seen the training labels, so leave-one-out would flatter it: calibrate on validation."""
-        recipe = Recipe.frozen(encoder=self.learner.recipe.encoder, answer_only=False)
-        refitted = self.study.learner(recipe).start(self.split)
-        refitted.encoder = model.encoder
-        if refitted.count_features:
-            refitted.count_features.standardizer.fit(refitted.counts(self.train.essays))
-        fit_head(self.extractor(refitted), self.train, self.validation)
-        return self.scored(refitted)
+def resampled_figures(split: Split, scores: Scores, seed: int) -> np.ndarray:
+    """Pearson's r and QWK, as measured and then for each resample."""
+    human = np.array(split.parts["test"]["score"][:])
+    r = resampled(correlation, human, np.array(scores.continuous), seed=seed)
+    qwk = resampled(kappa, human, np.array(scores.predicted), seed=seed)
+    return np.array([r, qwk])
 
 
-def start(x: Attempts) -> Model:
-    return x.start
+def gain(ours: np.ndarray, theirs: np.ndarray) -> str:
+    low, high = interval(ours - theirs)
+    return f"{ours[0] - theirs[0]:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
-def from_the_start(x: Attempts) -> Model:
-    return tuned(x.learner, x.start, x.train)
+def table_of_gains(pairs: list[tuple[Split, PairedFold]]) -> str:
+    by_prompt, folds = defaultdict(list), defaultdict(list)
+    for seed, (split, pair) in enumerate(pairs):
+        systems = pair.frozen, pair.tuned, pair.mean_of_scores(split)
+        by_prompt[split.prompt].append([resampled_figures(split, scores, seed) for scores in systems])
+        folds[split.prompt].append(str(split.fold))
+    means = {prompt: np.mean(figures, 0) for prompt, figures in by_prompt.items()}
+    if len(means) > 1:
+        means["these prompts"] = np.mean(list(means.values()), 0)
+
+    rows = [["Prompt", "folds", "frozen r (QWK)", "tuned", "gain in r", "gain in QWK", "mean of both scores"]]
+    for prompt, (frozen, tuned, both) in means.items():
+        cells = [f"{r[0]:.3f} ({qwk[0]:.3f})" for r, qwk in (frozen, tuned, both)]
+        gains = [gain(ours, theirs) for ours, theirs in zip(tuned, frozen, strict=True)]
+        rows.append([prompt, ",".join(folds[prompt]), *cells[:2], *gains, cells[2]])
+    return markdown_table(rows)
 
 
-def half_way(x: Attempts) -> Model:
-    model, trained = copy.deepcopy(x.start), x.model(from_the_start)
-    for own, other in zip(model.parameters(), trained.parameters(), strict=True):
-        own.data.lerp_(other.data, 0.5)
-    return model
-
-
-def new_head(x: Attempts) -> Model:
-    return tuned(x.learner, x.unfitted, x.train, by_layer=True)
-
-
-def on_other_prompts(x: Attempts) -> Model:
-    """As many of their training essays as this prompt has."""
-    others = [split for split in x.study.splits if split.fold == x.split.fold and split.prompt != x.split.prompt]
-    pool = sum((x.examples(split, "train") for split in others), Examples([], [], []))
-    drawn = Random(0).sample(range(len(pool)), min(len(pool), len(x.train)))
-    return tuned(
-        x.learner, x.unfitted, Examples(*([column[i] for i in drawn] for column in vars(pool).values())), by_layer=True
-    )
-
-
-def methods(study: Study, epochs: int) -> dict[str, Method]:
-    last: list[Attempts] = []
-
-    def row(make: Callable[[Attempts], Model], refit: bool, split: Split) -> Scored:
-        if not last or last[0].split.sha256 != split.sha256:
-            last[:] = [Attempts(study, split, epochs)]
-        x = last[0]
-        return (x.under_ridge if refit else x.scored)(x.model(make))
-
-    ways = {
-        "the recipe": (from_the_start, False),
-        "its weights averaged with the start's": (half_way, False),
-        "a new head, with layer-wise rates": (new_head, False),
-        "that encoder, with a ridge head": (new_head, True),
-    }
-    if len(study.prompts) > 1:
-        ways["tuned on the other prompts, with a ridge head"] = on_other_prompts, True
-    rows: dict[str, Method] = {START: partial(row, start, False), FROZEN_RIDGE: partial(row, start, True)}
-    return rows | {f"{label}, {epochs} epochs": partial(row, *how) for label, how in ways.items()}
+def table_of_candidates(pairs: list[tuple[Split, PairedFold]]) -> str:
+    """Only these figures, which are of the validation essays, may settle a setting."""
+    rows = [["Prompt", "fold", "epochs", "batch", "rate", "validation r (RMSE)", "kept", "minutes", "forecast"]]
+    for split, pair in pairs:
+        history = pair.history
+        if "kept" not in history:  # it had too few marks for `best` to tune
+            continue
+        candidates = [
+            f"{name} {figures['eval_pearson']:.3f} ({figures['eval_rmse']:.3f})"
+            for name, figures in history["candidates"].items()
+        ]
+        schedule = (f"{history['schedule'][name]:.3g}" for name in ("epochs", "batch_size", "learning_rate"))
+        minutes = (f"{seconds / 60:.0f}" for seconds in (history["seconds"], history["forecast_seconds"]["total"]))
+        rows.append([split.prompt, str(split.fold), *schedule, ", ".join(candidates), history["kept"], *minutes])
+    return markdown_table(rows)
 
 
 def main(argv: list[str]) -> None:
     parser = own_flags(__doc__)
-    parser.add_argument("--epochs", type=int, default=2)
-    parser.add_argument("--tested", nargs="+", help="Default: all of --prompts. The rest are only learnt from.")
+    parser.add_argument(
+        "--keep", type=Path, help="A folder for each fold's predictions. A fold in it is not run again."
+    )
+    parser.add_argument("--kept_only", action="store_true", help="Train nothing, and report the folds in --keep.")
     own, rest = parser.parse_known_args(argv)
-    study = Study(rest, own.prompts)
-    with tempfile.TemporaryDirectory() as folder, caching_in(Path(folder)):  # a tuned encoder is never read again
-        study.run(rows := methods(study, own.epochs), own.tested)
-    study.splits = [split for split in study.splits if split.prompt in (own.tested or study.prompts)]
-    print(study.table(rows, START, **{"Pearson's r": lambda row: f"{study.figure(row, 'pearson'):.3f}"}))
+    args = started(rest if "--pool_prompts" in rest else ["--prompt", "all", *rest])
+    corpus = load_corpus(args.data)
+    splits = make_splits(corpus, args.data, args.recipe.split_seed)
+    if unknown := set(own.prompts or []) - {split.prompt for split in splits}:
+        raise InputError(f"The data has no prompt {some(sorted(unknown))}.")
+
+    pairs = []
+    for split in splits:
+        if own.prompts and split.prompt not in own.prompts:
+            continue
+        pair = PairedFold.read(own.keep, split, args.recipe) if own.keep else None
+        if not pair and not own.kept_only:
+            pair = run_pair(args, corpus, split)
+            if own.keep:
+                pair.write(own.keep, split, args.recipe)
+        if pair:
+            pairs.append((split, pair))
+    if not pairs:
+        raise InputError("--keep holds none of these folds.")
+
+    print(table_of_gains(pairs), table_of_candidates(pairs), sep="\n\n")
+    if corpus.kind == "asap" and len(pairs) < ASAP_FOLDS:
+        print(f"\nThese are {len(pairs)} of ASAP's {ASAP_FOLDS} folds, so no row can be set beside a published mean.")
 
 
 if __name__ == "__main__":

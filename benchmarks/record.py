@@ -2,7 +2,7 @@
 
 python -m benchmarks.record --others FacebookAI/roberta-base
 
-Each row after the third changes one thing in it. With RoBERTa, the fourth is run_aes.py --recipe best.
+Each row after the third changes one thing in it. With RoBERTa, the third is `--recipe best` without its tuning.
 """
 
 from functools import cache
@@ -19,7 +19,7 @@ from essay_scoring.model.heads import CountFeatures, Standardizer
 from essay_scoring.training.calibration import calibrated
 
 TUNED = "with validation essays and tuned counts"
-BEST = "the same, with --kernel_head"
+KERNEL_HEAD = "the same, with --kernel_head"
 TUNING = {"fit_on_validation": True, "tune_counts": True}
 SHIFTS = np.array(sorted(np.linspace(-0.4, 0.4, 17), key=abs))  # in steps of the scale; a tie goes to the least
 
@@ -93,7 +93,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
     rows: dict[str, Method] = {FROZEN: Frozen(study), "with validation essays": Frozen(study, fit_on_validation=True)}
     rows |= {
         TUNED: tuned,
-        BEST: Frozen(study, kernel_head=True, **TUNING),
+        KERNEL_HEAD: Frozen(study, kernel_head=True, **TUNING),
         "the same, with an RBF kernel head": kernel_head,
         "the same, with ordinal thresholds": thresholds,
     }

@@ -43,6 +43,7 @@ def methods(study: Study, xlnet: str, epochs: int | None, members: int | None) -
         essays = trained.model.encode(split.parts["test"]["text"][:], trained.tokenizer)
         return trained.model.config.scale, trained.extractor.outputs(essays)[:, 0].tolist()
 
+    last_layer = {"pooling": "lhs-cls", "head": "double", "use_counts": False}
     return {
         "ease-svr": partial(ease, with_svr=True),
         "ease-blrr": ease,
@@ -56,10 +57,10 @@ def methods(study: Study, xlnet: str, epochs: int | None, members: int | None) -
         "hisk": under_svr(hisk),
         "boswe": under_svr(boswe),
         "hisk+boswe": under_svr(hisk, boswe),
-        "adapters": partial(ours, Recipe.finetune(pooling="lhs-cls", lora_rank=8)),
+        "adapters": partial(ours, Recipe.finetune(**last_layer, lora_rank=8)),
         "ha-lstm+sst+dat": mean_of(Network(partial(across_prompts, on_bert=False))),
         "bert+sst+dat": mean_of(Network(partial(across_prompts, on_bert=True))),
-        "r2bert": partial(ours, Recipe.finetune(pooling="lhs-cls", ranking_loss=True)),
+        "r2bert": partial(ours, Recipe.finetune(**last_layer, ranking_loss=True)),
         "ahs-cls-wlcc": partial(ours, Recipe.paper(pooling="ahs-cls-wlcc")),
         "ahs-max-wlcc": partial(ours, Recipe.paper()),
     }

@@ -18,7 +18,7 @@ from transformers import set_seed
 
 from essay_scoring.cli.arguments import Arguments, parse_arguments
 from essay_scoring.cli.console import reporting_faults, set_up_logging, start_process
-from essay_scoring.data.corpus import load_corpus
+from essay_scoring.data.corpus import Corpus, load_corpus
 from essay_scoring.data.splits import Split, make_splits
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.figures import figures, to_scores
@@ -66,7 +66,10 @@ def started(argv: list[str]) -> Arguments:
 def finished(args: Arguments) -> Experiment:
     """The runs that run_aes.py makes with these options."""
     corpus = load_corpus(args.data)
-    splits = make_splits(corpus, args.data, args.recipe.split_seed)
+    return trained_runs(args, corpus, make_splits(corpus, args.data, args.recipe.split_seed))
+
+
+def trained_runs(args: Arguments, corpus: Corpus, splits: list[Split]) -> Experiment:
     experiment = Experiment(corpus, splits, args.recipe, args.data, args.output)
     for run in (run for run in experiment if not run.result):
         with experiment.working_on(run):

@@ -1,5 +1,7 @@
 import random
 import re
+import shutil
+import time
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,6 +28,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, XLNetConfig
 from benchmarks import (
     ablation,
     adapter,
+    boswe,
     ease,
     encoders,
     few_marks,
@@ -97,7 +100,7 @@ def test_the_ablation_ends_with_the_frozen_recipe_and_resumes(run, study, encode
 def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     run("--recipe best", FP32, own_split, "--output_dir out", model=encoder)
     study(record, f"{FP32} {own_split}")
-    assert predictions_of(folder_of(record.BEST)) == pytest.approx(predictions_of("out"), abs=1e-3)
+    assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
 def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monkeypatch):
@@ -186,9 +189,25 @@ def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
     assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 2 * len(networks)
 
 
-def test_each_attempt_at_fine_tuning_differs_and_none_sees_a_test_mark(study):
-    found = under_true_and_false_marks(study, fine_tuning, "--epochs 1 --tested a")
-    assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 7
+def test_the_gain_from_tuning_is_that_of_two_runs_and_can_be_kept(study, small_encoder):
+    flags = f"--data_file {SAMPLE} {FP32} --num_train_epochs 2 --learning_rate 1e-3 --keep kept"
+    printed = study(fine_tuning, flags, small_encoder)
+    frozen, tuned = (results_of(*Path("runs").glob(f"*-{name}-*/prompt-1/fold-0")) for name in ("frozen", "finetune"))
+    row = table_rows(printed.split("\n\n")[0])["1"]
+    assert row[1:3] == [f"{run['test_pearson']:.3f} ({run['test_qwk']:.3f})" for run in (frozen, tuned)]
+    assert row[4].startswith(f"{tuned['test_qwk'] - frozen['test_qwk']:+.3f} (")
+
+    shutil.rmtree("runs")
+    assert study(fine_tuning, flags, small_encoder) == printed and not Path("runs").exists()
+    kept = Path("kept/prompt-1-fold-0.json").read_text()
+    assert "human" not in kept and not any(row["essay"][:20] in kept for row in sample_rows())
+    with pytest.raises(InputError, match="has another recipe"):
+        study(fine_tuning, f"{flags} --pooling lhs-cls", small_encoder)
+
+
+def test_boswe_s_kernel_sees_length():
+    histograms = np.array([[1, 1, 0], [4, 4, 0], [0, 1, 1]])
+    assert boswe.intersection_kernel(histograms).tolist() == [[1, 0.5, 0.5], [0.5, 1, 0.25], [0.5, 0.25, 1]]
 
 
 def test_an_essay_s_quarters_are_reordered():
@@ -242,16 +261,30 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(gpu_checks.speed, "ESSAYS", {"short": 2})
     monkeypatch.setattr(gpu_checks.speed, "resolve_precision", lambda *_: "bf16")
     monkeypatch.setitem(gpu_checks.speed.contenders.MATRIX_SIZES, "cpu", 8)
-    flags = f"--prompts 1 --epochs 1 --num_threads 1 --model_name_or_path {make_encoder(tmp_path / 'bert', 'bert', 5)}"
+    encoder = make_encoder(tmp_path / "bert", "bert", 5)
+    gpu_checks.main(
+        f"--pack packed --data_file {SAMPLE} --small_encoder {encoder} --model_name_or_path {encoder}".split()
+    )
+    shutil.rmtree(encoder)
+    flags = "--folder packed --prompts 1 --epochs 1 --num_threads 1"
     with pytest.raises(InputError, match="There is no GPU"):
         gpu_checks.main(flags.split())
     gpu_checks.main([*flags.split(), "--use_cpu"])
     rows = table_rows(capsys.readouterr().out)
     for results in map(results_of, Path("runs").glob("*/prompt-1/fold-0")):
         assert rows.pop(f"{results['settings']['recipe']}, prompt 1")[0] == f"{results['test_qwk']:.4f}"
-    assert len(list(Path("runs").iterdir())) == 3
+    assert len(list(Path("runs").glob("*/prompt-1"))) == 3
     assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "4.00 (4.00 to 4.00)"]
     assert "sentence-transformers, bf16" in rows
+
+    monkeypatch.setattr(gpu_checks.speed, "race", None)
+    gpu_checks.main([*flags.split(), "--use_cpu"])
+    assert table_rows(capsys.readouterr().out).items() >= rows.items()
+
+
+def test_the_gpu_checks_stop_when_their_time_is_up():
+    with pytest.raises(KeyboardInterrupt), gpu_checks.stopping_after(minutes=0.001):
+        time.sleep(5)
 
 
 def test_the_published_means_are_those_of_their_rows():

@@ -25,11 +25,15 @@ class Standardizer(nn.Module):
         init.zeros_(self.center)
         init.ones_(self.scale)
 
-    def fit(self, features: Tensor) -> None:
-        """Give every column equal weight, and the rows a mean square length of 1 whatever their width."""
+    def fit(self, features: Tensor, floor: float = 0) -> None:
+        """Give every column equal weight, and the rows a mean square length of 1 whatever their width.
+
+        No column is divided by less than `floor` times the median spread.
+        """
         self.center.copy_(features.mean(0))
         # Several times quicker than Tensor.std down the columns of a wide matrix.
         spread = (sum((rows - self.center).square_().sum(0) for rows in features.split(64)) / len(features)) ** 0.5
+        spread = spread.clamp(min=floor * spread.median())
         self.scale.copy_(torch.where(spread > 1e-5, spread, 1) * math.sqrt(features.shape[1]))
 
     def forward(self, features: Tensor) -> Tensor:

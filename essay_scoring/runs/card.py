@@ -146,8 +146,9 @@ def model_card(config: EssayScoringConfig, result: RunResult) -> str:
     data, split = result.data, result.split
     data_name = DATA_NAMES.get(data["kind"], " ".join(data["name"].split()))
     chosen: dict[str, Any] = {
-        name: result.details[name] for name in ("best_epoch", "ridge_penalty") if name in result.details
+        name: result.details[name] for name in ("best_epoch", "kept", "ridge_penalty") if name in result.details
     }
+    chosen |= {name: value for name, value in result.details.get("schedule", {}).items() if value is not None}
     settings: dict[str, Any] = {**result.settings, "data_sha256": ", ".join(data["sha256"].values()), **chosen}
     reading = f"It reads a long essay whole, in windows of at most {config.window_size} tokens."
     if not config.whole_essay:

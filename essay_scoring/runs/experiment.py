@@ -19,7 +19,7 @@ from essay_scoring.progress import progress_of
 from essay_scoring.runs.card import save_with_card
 from essay_scoring.runs.folder import REPLACED, RunFolder
 from essay_scoring.runs.hub import push_model, repository_name
-from essay_scoring.runs.identity import experiment_name, experiment_settings, format_1_settings
+from essay_scoring.runs.identity import earlier_settings, experiment_name, experiment_settings
 from essay_scoring.runs.measuring import measure
 from essay_scoring.runs.onnx_export import check_onnx_installed, export_onnx
 from essay_scoring.runs.pile import Pile
@@ -58,6 +58,7 @@ class Experiment:
         self.keeps_weights = output.do_train and (data.fold != "all" or output.keep_weights)
         self.learner = Learner(recipe, corpus, data.trait_range, self.keeps_weights or not output.do_train, encoder)
         self.settings = experiment_settings(self.learner, data, output.do_train)
+        self.earlier_settings = [x for x in earlier_settings(self.learner, data, output) if x != self.settings]
         self.name = experiment_name(self.settings, corpus)
         self.path = Path(output.output_dir or RUNS / self.name)
         if not output.do_train:
@@ -91,14 +92,19 @@ class Experiment:
         return dict(zip(*essay_parts(split, self.corpus)[1:], strict=True))
 
     def _run(self, split: Split) -> Run:
-        """A run that the same command finished under the first release stays finished, on the split that it had."""
+        """A run that the same command finished under an earlier release stays finished, on the split that it had."""
         recipe, folder = self.learner.recipe, self._folder_for(split, self.settings)
         if self.output.overwrite_output_dir:
             return Run(split, folder)
-        earlier = self._folder_for(split, format_1_settings(self.settings, recipe))
-        if earlier.holds_this_run() and self._finished(earlier, split):
-            folds = make_splits(self.corpus, self.data, recipe.split_seed) if split.leave_one_out else [split]
-            return Run(next(fold for fold in folds if fold.place == split.place), earlier)
+        for settings in self.earlier_settings:
+            earlier = self._folder_for(split, settings)
+            if earlier.holds_this_run() and self._finished(earlier, split):
+                logger.warning(
+                    f"An earlier release finished {earlier.path}, with other defaults. To train it as this release "
+                    "does, give `overwrite_output_dir`."
+                )
+                folds = make_splits(self.corpus, self.data, recipe.split_seed) if split.leave_one_out else [split]
+                return Run(next(fold for fold in folds if fold.place == split.place), earlier)
         if self._can_grow:
             # With no folder named, the run on the shorter sheet has another name, and stays as it is.
             siblings = RUNS.glob(f"{self.name[:-8]}*/{folder.path.parent.name}/{folder.path.name}")

@@ -6,16 +6,30 @@ from typing import Any
 from essay_scoring.data.corpus import Corpus
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import folds_checksum
+from essay_scoring.errors import InputError
 from essay_scoring.features.pooler_code import edited_poolers
-from essay_scoring.features.saved import model_identity
+from essay_scoring.features.saved import ARCHITECTURE, model_identity
 from essay_scoring.files import digest, slug
 from essay_scoring.model.configuration_aes import FORMAT_VERSION
+from essay_scoring.runs.settings import RunSettings
 from essay_scoring.training.learner import MODEL_SETTINGS, Learner
-from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.recipe import BATCH_SIZE, Recipe
 from essay_scoring.training.trainer_settings import SHAPING
 
 # A setting that is off is left out, so that adding one renames no run.
-OPTIONAL = ("fit_on_validation", "tune_counts", "kernel_head", "ranking_loss", "lora_rank", "head_only")
+OPTIONAL = ("fit_on_validation", "tune_counts", "kernel_head", "ranking_loss", "lora_rank", "head_only", "tunes_from")
+EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "finetune": {
+        "pooling": "ahs-max-wlcc",
+        "head": "double",
+        "head_dropout": 0.1,
+        "use_counts": False,
+        "early_stopping_patience": None,
+        "num_train_epochs": 10,
+        "warmup_steps": 0,
+    },
+    "best": {"kernel_head": True, "tunes_from": None},
+}
 READING = (
     *("text_column", "score_column", "id_column", "prompt_column"),
     *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt"),
@@ -24,7 +38,22 @@ READING = (
 
 def experiment_settings(learner: Learner, data: DataSettings, trains: bool = True) -> dict[str, Any]:
     """The identity of a run, but for its prompt and fold."""
-    recipe, corpus = learner.recipe, learner.corpus
+    settings = _settings(learner.recipe, learner, data, trains)
+    tuning = learner.recipe.tuning or learner.recipe
+    if trains and tuning.trains_encoder and tuning.fits_head_first:
+        settings["fresh_head"] = True
+        # What is planned is in the results, as `schedule`.
+        if tuning.plans_rate:
+            settings.pop("learning_rate", None)
+        if tuning.plans_batch_size:
+            settings.pop("batch_size", None)
+        if tuning.plans_epochs:
+            settings["epochs_planned_for"] = "cpu" if learner.args.device.type == "cpu" else "gpu"
+    return settings
+
+
+def _settings(recipe: Recipe, learner: Learner, data: DataSettings, trains: bool) -> dict[str, Any]:
+    corpus = learner.corpus
     settings: dict[str, Any] = {"model_name_or_path": model_identity(recipe.encoder)}
     # The batch size stands for these two, so a run may resume on another number of processes.
     shaping = SHAPING - {"per_device_train_batch_size", "gradient_accumulation_steps"} if trains else {"tf32"}
@@ -51,14 +80,29 @@ def experiment_settings(learner: Learner, data: DataSettings, trains: bool = Tru
     return json.loads(json.dumps({name: value for name, value in settings.items() if value is not None}))
 
 
-def format_1_settings(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
-    """The identity that the same command had in the first release, whose defaults differed."""
-    earlier = {name: value for name, value in settings.items() if name not in ("model_format", "answer_only")}
-    if "recipe" in settings and recipe.early_stopping_patience is None:
-        earlier["early_stopping_patience"] = 3
-    if "metric_for_best_model" in settings and "metric_for_best_model" not in recipe.trainer:
-        earlier |= {"metric_for_best_model": "qwk", "greater_is_better": recipe.trainer.get("greater_is_better", True)}
-    return earlier
+def earlier_settings(learner: Learner, data: DataSettings, output: RunSettings) -> list[dict[str, Any]]:
+    """The identities that the same command had in each earlier release, whose defaults differed."""
+    recipe = _earlier_recipe(learner, output)
+    second = _settings(recipe, learner, data, output.do_train)
+    if "batch_size" in second and "per_device_train_batch_size" not in recipe.trainer:
+        second["batch_size"] = BATCH_SIZE * recipe.trainer.get("gradient_accumulation_steps", 1)
+
+    first = {name: value for name, value in second.items() if name not in ("model_format", "answer_only")}
+    if "recipe" in second and recipe.early_stopping_patience is None:
+        first["early_stopping_patience"] = 3
+    if "metric_for_best_model" in second and "metric_for_best_model" not in recipe.trainer:
+        first |= {"metric_for_best_model": "qwk", "greater_is_better": recipe.trainer.get("greater_is_better", True)}
+    return [second, first]
+
+
+def _earlier_recipe(learner: Learner, output: RunSettings) -> Recipe:
+    recipe = learner.recipe
+    given = {*output.asked, *(ARCHITECTURE if learner.encoder.saved else ())}
+    defaults = {name: value for name, value in EARLIER_DEFAULTS.get(recipe.name, {}).items() if name not in given}
+    try:
+        return recipe.but(**defaults)
+    except InputError:  # the earlier releases refused this command
+        return recipe
 
 
 def experiment_name(settings: dict[str, Any], corpus: Corpus) -> str:

@@ -13,9 +13,7 @@ from essay_scoring.progress import progress_of
 logger = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 600
-TRAINING_TO_SCORING_COST = 3.5
-GPU_PATIENCE = 3
-WORTHWHILE_GAIN = 0.01  # as a share of the best value so far
+TRAINING_TO_SCORING_COST = 3.0
 
 
 def best_position(curve: list[dict[str, float]], args: Any) -> int:
@@ -24,8 +22,8 @@ def best_position(curve: list[dict[str, float]], args: Any) -> int:
     return values.index(max(values) if args.greater_is_better else min(values))
 
 
-def learning_curve(state: Any, start: dict[str, float] | None) -> list[dict[str, float]]:
-    return [point for point in [start or {}, *state.log_history] if "eval_qwk" in point]
+def learning_curve(state: Any) -> list[dict[str, float]]:
+    return [point for point in state.log_history if "eval_qwk" in point]
 
 
 class Checkpoints(TrainerCallback):
@@ -51,26 +49,15 @@ class Checkpoints(TrainerCallback):
 
 
 class EarlyStopping(TrainerCallback):
-    """Unlike the stock callback, this one counts the starting point among the candidates.
+    """Unlike the stock callback, this one counts from the log, which a resumed run already has."""
 
-    With no patience given, a GPU gets some. A CPU stops at the first validation that was not worth its time.
-    """
-
-    def __init__(self, patience: int | None, start: dict[str, float] | None) -> None:
-        self.patience, self.start = patience, start
+    def __init__(self, patience: int | None) -> None:
+        self.patience = patience
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        curve = learning_curve(state, self.start)
-        patience = GPU_PATIENCE if self.patience is None else self.patience
-        if self.patience is None and args.device.type == "cpu" and curve[1:]:
-            before, now = (
-                x[f"eval_{args.metric_for_best_model}"] for x in (curve[best_position(curve[:-1], args)], curve[-1])
-            )
-            if (now - before if args.greater_is_better else before - now) < WORTHWHILE_GAIN * abs(before):
-                logger.info("Stopping early: more is not worth a CPU's time. To go on, give `early_stopping_patience`.")
-                control.should_training_stop = True
-        elif patience and len(curve) - 1 - best_position(curve, args) >= patience:
-            logger.info(f"Stopping early: no gain in {patience} validations.")
+        curve = learning_curve(state)
+        if self.patience and len(curve) - 1 - best_position(curve, args) >= self.patience:
+            logger.info(f"Stopping early: no gain in {self.patience} validations.")
             control.should_training_stop = True
 
 

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.text import EncodedEssay
+from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.ridge import fit_ridge
 
 # These were chosen on PERSUADE and ELLIPSE.
@@ -99,7 +100,7 @@ def fit_on_pile(
 ) -> tuple[list[float], dict]:
     """Fit the head and its line, and give the held-out outputs of the marked essays, which come first."""
     count, counts, marks = len(labels), model.counts(pile), np.array(labels)
-    model.standardizer.fit(pooled)
+    model.standardizer.fit(pooled, SPREAD_FLOOR)
     if model.count_features:
         model.count_features.standardizer.fit(counts)
     features = model.head_inputs(pooled, counts).cpu()

@@ -9,7 +9,7 @@ from essay_scoring.training.examples import Examples
 
 logger = logging.getLogger(__name__)
 
-TIMED_ESSAYS = 4
+TIMED_TOKENS = 3000
 
 
 def duration(seconds: float) -> str:
@@ -21,16 +21,17 @@ def duration(seconds: float) -> str:
 def forecast(
     model: BertForEssayScoring, train: Examples, validation: Examples, precision: str, epochs: float, processes: int
 ) -> dict[str, float]:
-    """The seconds for reading every essay once and for an epoch, from the time that a few essays take."""
-    timed = train.essays[:: max(len(train) // TIMED_ESSAYS, 1)]
+    """The seconds for reading every essay once, for an epoch and in all, from the time that a few essays take."""
+    timed = train.essays[:: max(sum(essay.tokens for essay in train.essays) // TIMED_TOKENS, 1)]
     model.pooled(timed[:1], precision)
     started = time.perf_counter()
     model.pooled(timed, precision).cpu()
     each = (time.perf_counter() - started) / sum(essay.tokens for essay in timed) / processes
     training, validating = (each * sum(essay.tokens for essay in part.essays) for part in (train, validation))
     reading, epoch = training + 2 * validating, TRAINING_TO_SCORING_COST * training + validating
+    total = reading + epochs * epoch + validating  # the last is for the weights half way
     logger.info(
-        f"On this machine, expect {duration(reading + epoch)} for a run of one epoch, and {duration(epoch)} for each "
-        f"further epoch, of at most {epochs:.3g}. `recipe=frozen` would take {duration(reading)} in all."
+        f"On this machine, expect {duration(total)} in all, for {epochs:.3g} epoch{'' if epochs == 1 else 's'} of "
+        f"{duration(epoch)}. `recipe=frozen` would take {duration(reading)}."
     )
-    return {"reading": round(reading, 1), "epoch": round(epoch, 1)}
+    return {"reading": round(reading, 1), "epoch": round(epoch, 1), "total": round(total, 1)}

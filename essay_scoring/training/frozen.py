@@ -17,6 +17,8 @@ from essay_scoring.training.ridge import RidgeFit, fit_ridge
 
 logger = logging.getLogger(__name__)
 
+# As a share of the median. A pooled feature with less spread than this holds mostly rounding error.
+SPREAD_FLOOR = 0.01
 HEAD_LEARNING_RATE = 1e-3
 HEAD_BATCH_SIZE = 32
 HEAD_MAX_EPOCHS = 200
@@ -31,14 +33,16 @@ def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
         )
 
 
-def fit_head(extractor: Extractor, train: Examples, validation: Examples, tune_counts: bool = False) -> RidgeFit | None:
+def fit_head(
+    extractor: Extractor, train: Examples, validation: Examples, tune_counts: bool = False, floor: float = SPREAD_FLOOR
+) -> RidgeFit | None:
     """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
     model = extractor.model
     many = len(train) > many_essays.MOST_EXACT and isinstance(model.head, RidgeHead)
     rows = many_essays.even_sample(len(train)) if many else range(len(train))
     essays, labels = [train.essays[i] for i in rows], [train.labels[i] for i in rows]
     pooled, counts = extractor.pooled(essays), model.counts(essays)
-    model.standardizer.fit(pooled)
+    model.standardizer.fit(pooled, floor)
     emphasis = choose_kernels(model, pooled, counts, labels, tune_counts)
     features = model.head_inputs(pooled, counts)
     del pooled  # it is as large as the features

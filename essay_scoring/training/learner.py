@@ -1,10 +1,6 @@
 """Following a recipe: from a split's training and validation essays to a calibrated scorer."""
 
-import copy
 import logging
-import math
-import tempfile
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -16,24 +12,23 @@ from transformers import set_seed
 from essay_scoring.data.corpus import Corpus
 from essay_scoring.data.splits import Split, prompt_of
 from essay_scoring.errors import InputError
-from essay_scoring.evaluation.figures import figures
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.features.runtime import quietly, resolve_precision
+from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.trial import try_encoder
 from essay_scoring.files import digest
 from essay_scoring.model.head_only import source_record
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.text import EncodedEssay
-from essay_scoring.training.calibration import calibrate, calibrated, fit_interval
+from essay_scoring.training.calibration import calibrate, fit_interval
 from essay_scoring.training.examples import Examples, Fit, examples_of
 from essay_scoring.training.few_marks import fit_on_pile
-from essay_scoring.training.forecast import forecast
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.training.screening import encode_class
-from essay_scoring.training.trainer import EssayTrainer, training_arguments
+from essay_scoring.training.trainer import training_arguments
 from essay_scoring.training.trait_heads import TraitFit
+from essay_scoring.training.tuning import FROZEN_START, Tuning
 from essay_scoring.training.unseen import MOST_ESSAYS, Source, fit_unseen
 
 logger = logging.getLogger(__name__)
@@ -86,7 +81,7 @@ class Learner:
         saves: bool = True,
         encoder: Encoder | None = None,
     ) -> None:
-        self.recipe, self.corpus, self.trait_range = recipe, corpus, trait_range
+        self.recipe, self.corpus, self.trait_range, self.saves = recipe, corpus, trait_range, saves
         self.encoder, self.args = encoder or Encoder(recipe.encoder), training_arguments(recipe)
         self.precision = resolve_precision(recipe.precision or "auto", self.args.device)
         self.scoring_precision = self.precision if recipe.precision or not saves else "fp32"
@@ -157,6 +152,17 @@ class Learner:
 
     def train(self, split: Split, checkpoints: Path | None = None) -> Trained:
         """With `checkpoints`, a training that was cut short goes on from there."""
+        tuning = None if split.other_prompts else self.recipe.tuning_for(len(split.parts["train"]))
+        if not tuning:
+            return self._train(split, checkpoints)
+        tuned = Learner(tuning, self.corpus, self.trait_range, self.saves, self.encoder).train(split, checkpoints)
+        if tuned.history["kept"] != FROZEN_START:
+            return tuned
+        frozen = self._train(split, checkpoints)  # unlike that start, it may learn from the validation essays too
+        frozen.history = tuned.history | frozen.history
+        return frozen
+
+    def _train(self, split: Split, checkpoints: Path | None) -> Trained:
         recipe, model, tokenizer = self.recipe, self.start(split), self.encoder.tokenizer
         if split.other_prompts:
             return self._train_unseen(model, split)
@@ -217,42 +223,10 @@ class Learner:
         return Trained(extractor, self.encoder.tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 
     def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:
-        recipe, start_outputs = self.recipe, None
         if model.count_features:
             model.count_features.standardizer.fit(model.counts(train.essays))
-        if recipe.trains_encoder:
-            args, steps = self.args, math.ceil(len(train) / recipe.batch_size(self.args.world_size))
-            epochs = args.max_steps / steps if args.max_steps > 0 else args.num_train_epochs
-            expected = forecast(model, train, validation, self.precision, epochs, args.world_size)
-        if recipe.fits_head_first:
-            frozen = self._extractor(model, self.precision, cached=True)
-            ridge = fit_head(frozen, train, validation, recipe.tune_counts)
-            if not recipe.trains_encoder:
-                return Fit({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else Fit()
-            start_outputs = frozen.outputs(validation.essays)[:, 0].tolist()
-
-        def validate(outputs: Any) -> dict[str, float]:
-            """Calibrated as the model would be if it were the one saved."""
-            scale = model.config.scale
-            line = calibrated(scale, outputs, validation.labels) if recipe.calibrate else scale
-            return figures(line, outputs, validation.scores, scale)
-
-        with ExitStack() as stack:
-            args = copy.copy(self.args)
-            args.output_dir = str(checkpoints or stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.enter_context(quietly())
-            if recipe.lora_rank:
-                from essay_scoring.training.lora import adapters  # peft takes seconds to import
-
-                stack.enter_context(adapters(model.encoder, recipe.lora_rank))
-            trainer = EssayTrainer(
-                *(model, args, train, validation, validate, recipe.batch_size(args.world_size), self.precision),
-                plain_adam=recipe.trainer_settings["optim"] == "adam",
-                patience=recipe.early_stopping_patience,
-                start_outputs=start_outputs,
-                ranking_loss=recipe.ranking_loss,
-                most_essays=recipe.trainer.get("per_device_train_batch_size"),
-            )
-            fit = trainer.train_and_keep_best()
-        fit.history["forecast_seconds"] = expected
-        return fit
+        if self.recipe.trains_encoder:
+            return Tuning(model, self.recipe, self.args, self.precision, train, validation, checkpoints).run()
+        frozen = self._extractor(model, self.precision, cached=True)
+        ridge = fit_head(frozen, train, validation, self.recipe.tune_counts)
+        return Fit({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else Fit()

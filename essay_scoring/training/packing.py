@@ -34,11 +34,14 @@ def dropout(values: Tensor, rate: float) -> Tensor:
 
 def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Any, **options: Any) -> Any:
     """Attention inside each window of a row that holds many. The inputs are (1, heads, tokens, head size)."""
-    windows = (states.split(options["window_lengths"], 2) for states in (query * options["scaling"], key, value))
-    outputs = [
-        dropout((queries @ keys.mT).softmax(-1, dtype=torch.float32), options["dropout"]) @ values
-        for queries, keys, values in zip(*windows, strict=True)
-    ]
+    windows = (states.split(options["window_lengths"], 2) for states in (query, key, value))
+    outputs = []
+    for queries, keys, values in zip(*windows, strict=True):
+        if options["dropout"]:
+            weights = (queries * options["scaling"] @ keys.mT).softmax(-1, dtype=torch.float32)
+            outputs.append(dropout(weights, options["dropout"]) @ values)
+        else:
+            outputs.append(nn.functional.scaled_dot_product_attention(queries, keys, values, scale=options["scaling"]))
     return torch.cat(outputs, 2).transpose(1, 2).contiguous(), None
 
 

@@ -9,7 +9,8 @@ from essay_scoring.errors import InputError
 from essay_scoring.settings import check_range, setting
 from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
 
-BATCH_SIZE = 32  # over all processes
+BATCH_SIZE, TUNING_BATCH_SIZE = 32, 16  # the paper's and `finetune`'s, over all processes
+FEWEST_TO_TUNE = 400  # training essays, for `best`
 HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of model.heads, which is slow to import
 PRECISION_NAMES = ("auto", "fp32", "bf16", "fp16", "int8")
 
@@ -22,6 +23,7 @@ OPTIMIZERS: dict[str, dict[str, Any]] = {
 LORA_LEARNING_RATE = 2e-4  # for Adam and AdamW: adapters start at zero, and barely move at the encoder's rate
 OPTIMIZER_SPELLINGS = {"adamw_torch": "adamw", "adamw_torch_fused": "adamw"}
 SCHEDULE = {"lr_scheduler_type": "linear", "warmup_steps": 0, "max_grad_norm": 1.0}
+TUNING_SCHEDULE = {**SCHEDULE, "optim": "adamw", "warmup_steps": 0.1}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Recipe:
     encoder: str = setting("google-bert/bert-base-uncased", "An encoder, a saved scorer, or a folder of them.")
     pooling: str = setting("ahs-max-wlcc", "Such as lhs-cls, gl4-att-cc or ahs-max-wlcc. Default: the recipe's.")
     head: str = setting("double", "linear (or bert-finetune), double, lstm or ridge. Default: the recipe's.")
-    head_dropout: float = setting(0.1, "Dropout in the head. Default: 0.1.")
+    head_dropout: float = setting(0.1, "Dropout in the head. Default: the recipe's.")
     clean_text: bool = setting(False, "Lower the case and remove special characters. Default: the recipe's.")
     whole_essay: bool = setting(True, "Read long essays in windows, not the first 510 tokens. Default: the recipe's.")
     answer_only: bool = setting(True, "Ignore formatting, and leave out what is no answer. Default: the recipe's.")
@@ -44,7 +46,7 @@ class Recipe:
     use_counts: bool = setting(False, "Give the head surface counts too. Default: the recipe's.")
     calibrate: bool = setting(True, "Match the scores' mean and spread to people's. Default: the recipe's.")
     early_stopping_patience: int | None = setting(
-        0, "Validations with no gain before training stops; 0 never stops it. Default: the recipe's, by the device."
+        0, "Validations with no gain before training stops; 0 never stops it. Default: 0."
     )
     fit_on_validation: bool = setting(False, "Fit a frozen ridge head on the validation essays too.")
     tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
@@ -58,6 +60,8 @@ class Recipe:
     seed: int = setting(42, "For the weights, dropout and batches. Default: 42.")
     data_seed: int | None = setting(None, "For the folds and the batches. `seed` never changes the folds.")
 
+    tunes_from: int | None = None  # with this many training essays, a frozen recipe also tries tuning the encoder
+
     @classmethod
     def frozen(cls, **changes: Any) -> "Recipe":
         """Read each essay once, then fit a ridge head."""
@@ -66,14 +70,14 @@ class Recipe:
     @classmethod
     def best(cls, **changes: Any) -> "Recipe":
         """The most accurate that has been measured. What it holds may change from release to release."""
-        tuning = {"fit_on_validation": True, "tune_counts": True, "kernel_head": True}
-        return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **tuning).but(**changes)
+        choices = {"fit_on_validation": True, "tune_counts": True, "tunes_from": FEWEST_TO_TUNE}
+        return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **choices).but(**changes)
 
     @classmethod
     def finetune(cls, **changes: Any) -> "Recipe":
-        """Fit the head on the frozen encoder, then train both."""
-        trainer = {**SCHEDULE, "optim": "adamw", "num_train_epochs": 10}
-        return cls("finetune", trainer=trainer, early_stopping_patience=None).but(**changes)
+        """Tune the encoder under a fresh head, and keep the frozen start unless validation favours the tuning."""
+        model: dict[str, Any] = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True, "head_dropout": 0.0}
+        return cls("finetune", trainer=dict(TUNING_SCHEDULE), **model).but(**changes)
 
     @classmethod
     def paper(cls, **changes: Any) -> "Recipe":
@@ -94,7 +98,8 @@ class Recipe:
         for name in self.trainer.keys() - SHAPING - STEERING:
             raise InputError(f"`{name}` is refused: {REFUSED.get(name, 'it is no setting of a recipe')}.")
         needs_trainer = [name for name in ("early_stopping_patience", "ranking_loss", "lora_rank") if values[name]]
-        if not self.trains_encoder and (idle := [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]):
+        idle = [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]
+        if idle and not (self.trains_encoder or self.tuning):
             raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
         for name in ("fit_on_validation", "tune_counts", "kernel_head"):
             if values[name] and not self.is_ridge:
@@ -118,6 +123,40 @@ class Recipe:
         return self.is_ridge and not (self.fit_on_validation or self.tune_counts or self.kernel_head)
 
     @property
+    def tuning(self) -> "Recipe | None":
+        """The tuning that a frozen recipe also tries, unless another setting needs the encoder as it is."""
+        if self.tunes_from is None or self.head_only or self.kernel_head or self.precision == "int8":
+            return None
+        tuned: dict[str, Any] = {
+            "trains_encoder": True,
+            "tunes_from": None,
+            "trainer": TUNING_SCHEDULE | {**self.trainer},
+        }
+        return replace(self, fit_on_validation=False, tune_counts=False, **tuned)
+
+    def tuning_for(self, training_essays: int) -> "Recipe | None":
+        return self.tuning if training_essays >= (self.tunes_from or 0) else None
+
+    @property
+    def plans_epochs(self) -> bool:
+        """Whether the number of epochs is left to be planned from the encoder, the essays and the device."""
+        given = self.trainer.keys() & {"num_train_epochs", "max_steps"}
+        return self.trains_encoder and self.fits_head_first and not given
+
+    @property
+    def plans_batch_size(self) -> bool:
+        """Whether the batch size is left to be set from the number of epochs and of essays."""
+        given = self.trainer.keys() & {"per_device_train_batch_size", "gradient_accumulation_steps", "max_steps"}
+        return self.trains_encoder and self.fits_head_first and not given
+
+    @property
+    def plans_rate(self) -> bool:
+        """Whether the learning rate is left to be set from the encoder's size and the batch's."""
+        if not (self.trains_encoder and self.fits_head_first) or "learning_rate" in self.trainer:
+            return False
+        return not self.lora_rank and self.trainer.get("optim") != "sgd"
+
+    @property
     def question_text(self) -> str | None:
         return self.question and read_question(self.question)
 
@@ -127,11 +166,11 @@ class Recipe:
         return 42 if self.data_seed is None else self.data_seed
 
     def batch_size(self, processes: int) -> int:
-        """Over all processes and accumulation steps."""
-        per_device = self.trainer.get("per_device_train_batch_size")
-        return (per_device * processes if per_device else BATCH_SIZE) * self.trainer.get(
-            "gradient_accumulation_steps", 1
-        )
+        """Over all processes and accumulation steps. A short schedule takes less if `plans_batch_size`."""
+        at_once = TUNING_BATCH_SIZE if self.fits_head_first else BATCH_SIZE
+        if "per_device_train_batch_size" in self.trainer:
+            at_once = self.trainer["per_device_train_batch_size"] * processes
+        return at_once * self.trainer.get("gradient_accumulation_steps", 1)
 
     @property
     def trainer_settings(self) -> dict[str, Any]:
@@ -139,7 +178,7 @@ class Recipe:
         given = dict(self.trainer)
         if not self.trains_encoder:
             return given
-        # From a fitted start, epochs differ by less than rounding moves QWK, so a smooth measure chooses among them.
+        # Tuning often gains less than rounding moves QWK, so a smooth measure chooses among its candidates.
         optimizer = OPTIMIZER_SPELLINGS.get(name := given.get("optim", "adamw"), name)
         metric = given.get("metric_for_best_model", "rmse" if self.fits_head_first else "qwk").removeprefix("eval_")
         defaults = {

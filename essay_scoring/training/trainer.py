@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from accelerate.utils import gather_object
 from safetensors.torch import load_file
-from transformers import PrinterCallback, Trainer, TrainerState, TrainingArguments
+from transformers import GradientCheckpointingLayer, PrinterCallback, Trainer, TrainerState, TrainingArguments
 from transformers.integrations import get_reporting_integration_callbacks
 
 from essay_scoring.errors import InputError, TrainingError
@@ -24,6 +24,7 @@ from essay_scoring.model.batching import micro_batches
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.callbacks import Checkpoints, EarlyStopping, TimeLeft, best_position, learning_curve
 from essay_scoring.training.examples import Examples, Fit
+from essay_scoring.training.fresh_head import HeadSteps
 from essay_scoring.training.packing import can_pack, packed
 from essay_scoring.training.ranking import loss_and_slopes, regression_weight
 from essay_scoring.training.recipe import Recipe
@@ -78,8 +79,7 @@ def training_arguments(recipe: Recipe) -> TrainingArguments:
 class EssayTrainer(Trainer):
     """`batch_size` is the whole batch, however many processes share it.
 
-    `validate` turns the outputs for the validation essays into figures. `start_outputs`, if given, are those of
-    the model as it is now, and make it a candidate for the best model.
+    `validate` turns the outputs for the validation essays into figures.
     """
 
     def __init__(
@@ -93,18 +93,19 @@ class EssayTrainer(Trainer):
         precision: str,
         plain_adam: bool = False,
         patience: int | None = 0,
-        start_outputs: Sequence[float] | None = None,
         ranking_loss: bool = False,
         most_essays: int | None = None,
+        head_steps: HeadSteps | None = None,
+        encoder_dropout: bool = True,
     ) -> None:
+        self.head_steps, self.encoder_dropout = head_steps, encoder_dropout
         self.ranking_loss, self.most_essays = ranking_loss, most_essays
         self.scorer, self.validation, self.validate, self.precision = model, validation, validate, precision
         seed = args.seed if args.data_seed is None else args.data_seed
         self.batches = RandomBatches(train, batch_size, seed, args.dataloader_drop_last)
         if not len(self.batches):
             raise InputError(f"`dataloader_drop_last` leaves no batch of {batch_size} in {len(train)} essays.")
-        self.start = {"epoch": 0.0, "step": 0, **self._validation_figures(start_outputs)} if start_outputs else None
-        self.outputs_by_step: dict[int, list[float]] = {0: list(start_outputs)} if start_outputs else {}
+        self.outputs_by_step: dict[int, list[float]] = {}
         adam = {"lr": args.learning_rate, "betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
         super().__init__(
             model=model,
@@ -112,7 +113,7 @@ class EssayTrainer(Trainer):
             train_dataset=train.essays,  # type: ignore[arg-type]
             eval_dataset=validation.essays,  # type: ignore[arg-type]
             optimizer_cls_and_kwargs=(torch.optim.Adam, adam) if plain_adam else None,
-            callbacks=[Checkpoints(), EarlyStopping(patience, self.start), TimeLeft(len(validation) / batch_size)],
+            callbacks=[Checkpoints(), EarlyStopping(patience), TimeLeft(len(validation) / batch_size)],
         )
         checkpointing = args.activation_checkpointing or args.gradient_checkpointing
         if checkpointing and not model.encoder.supports_gradient_checkpointing:
@@ -129,9 +130,22 @@ class EssayTrainer(Trainer):
     def get_total_train_batch_size(self, args: TrainingArguments) -> int:
         return self.batches.batch_size
 
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and self.head_steps:
+            head = set(self.scorer.head.parameters())
+            for group in optimizer.param_groups:
+                group["params"] = [weights for weights in group["params"] if weights not in head]
+            own = {"params": list(self.scorer.head.parameters()), "lr": self.head_steps.learning_rate}
+            optimizer.add_param_group({**own, "weight_decay": 0.0})
+        return optimizer
+
     def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Any:
         """Leave the gradient of the whole batch's loss, and return this process's share of it."""
         model.train()
+        if not self.encoder_dropout:
+            _switch_off_dropout(self.scorer.encoder)
         train, processes = self.batches.dataset, self.args.world_size
         batch = sorted(inputs["indices"], key=lambda i: -train.essays[i].tokens)
         share = batch[self.args.process_index :: processes]
@@ -156,7 +170,7 @@ class EssayTrainer(Trainer):
                         loss = errors.square().sum() * weight / len(batch)
                     if not loss.isfinite():
                         raise self._diverged()
-                    self.accelerator.backward(loss)
+                    self.accelerator.backward(loss * self.head_steps.loss_scale if self.head_steps else loss)
                     total += loss.detach()
         return total.new_tensor(ranking[0]) if ranking else total
 
@@ -171,9 +185,11 @@ class EssayTrainer(Trainer):
         inputs = self.scorer.collate([self.batches.dataset.essays[i] for i in indices])
         return model(**inputs, precision=self.precision).logits
 
-    @torch.no_grad()
     def _ranking(self, groups: list[list[int]], counted: bool) -> tuple[float, dict[int, float]]:
-        """The whole batch's loss, and its slope along each essay's output, from a first pass with no gradient."""
+        """The whole batch's loss, and its slope along each essay's output, from a first pass.
+
+        That pass records gradients, which it never uses: Apple's MPS has no attention dropout without them.
+        """
         # Both passes start from one seed, so they draw the same dropout on any device.
         torch.manual_seed(seed := int(torch.randint(2**62, ())))
         own = [pair for x in groups for pair in zip(x, self._outputs(self.scorer, x).tolist(), strict=True)]
@@ -202,7 +218,6 @@ class EssayTrainer(Trainer):
 
     def train_and_keep_best(self) -> Fit:
         """Train, resuming if there is a checkpoint, and leave the best weights in the model."""
-        start_weights = {name: x.cpu().clone() for name, x in self.scorer.state_dict().items()} if self.start else {}
         folder = Path(str(self.args.output_dir))
         checkpoint = on_main_process(lambda: _last_whole_checkpoint(folder))
         if checkpoint:
@@ -213,15 +228,22 @@ class EssayTrainer(Trainer):
         self.accelerator.wait_for_everyone()
         self.accelerator.unwrap_model(self.scorer, keep_fp32_wrapper=False)
 
-        curve = learning_curve(self.state, self.start)
+        curve = learning_curve(self.state)
         best = curve[best_position(curve, self.args)]
-        weights = load_file(folder / f"checkpoint-{best['step']}/model.safetensors") if best["step"] else start_weights
-        self.scorer.eval().load_state_dict(weights)
-        logger.info(f"Keeping epoch {best['epoch']:.3g}, with validation QWK {best['eval_qwk']:.4f}.")
+        self.scorer.eval().load_state_dict(load_file(folder / f"checkpoint-{best['step']}/model.safetensors"))
+        logger.info(f"The best epoch is {best['epoch']:.3g}, with validation QWK {best['eval_qwk']:.4f}.")
         losses = {point["step"]: point["loss"] for point in self.state.log_history if "loss" in point}
         points = [{**point, "train_loss": losses.get(point["step"])} for point in curve]
         history = {"best_epoch": best["epoch"], "learning_curve": points}
         return Fit(history, validation_outputs=self.outputs_by_step.get(int(best["step"])))
+
+
+def _switch_off_dropout(encoder: torch.nn.Module) -> None:
+    """Only evaluation mode reaches every family's dropout. A layer must stay in training mode to be checkpointed."""
+    encoder.eval()
+    for module in encoder.modules():
+        if isinstance(module, GradientCheckpointingLayer):
+            module.training = True
 
 
 def _had_stopped(state: Any) -> bool:

@@ -10,6 +10,7 @@ from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.calibration import COVERAGE
+from essay_scoring.training.frozen import SPREAD_FLOOR
 
 PENALTIES = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 MOST_ESSAYS = 3500  # over all the other prompts
@@ -37,7 +38,7 @@ def expected_moments(sources: list[Source], scale: ScoreScale) -> tuple[float, f
 def _standardised(extractor: Extractor, essays: list[EncodedEssay]) -> Tensor:
     """Each prompt on its own essays, so that what is left says how an essay differs from its class."""
     model, pooled, counts = extractor.model, extractor.pooled(essays), extractor.model.counts(essays)
-    model.standardizer.fit(pooled)
+    model.standardizer.fit(pooled, SPREAD_FLOOR)
     if model.count_features:
         model.count_features.standardizer.fit(counts)
     return model.head_inputs(pooled, counts).cpu()

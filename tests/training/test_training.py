@@ -56,7 +56,6 @@ def make_trainer(encoder, flags, qwks):
     scores = [float(row["domain1_score"]) for row in rows]
     train = Examples(model.encode([row["essay"] for row in rows], tokenizer), scores, [(s - 2) / 10 for s in scores])
     qwks = iter(qwks)
-    start = [0.5] if "finetune" in flags else None
     return EssayTrainer(
         *(
             model,
@@ -69,7 +68,6 @@ def make_trainer(encoder, flags, qwks):
         ),
         plain_adam=recipe.trainer_settings["optim"] == "adam",
         patience=recipe.early_stopping_patience,
-        start_outputs=start,
         ranking_loss=recipe.ranking_loss,
     )
 
@@ -143,6 +141,21 @@ def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
     assert seen[:40] == pytest.approx(seen[40:80], abs=1e-6) != seen[80:120]
 
 
+def test_the_ranking_loss_asks_for_attention_dropout_only_with_gradients(encoder, monkeypatch):
+    """Apple's MPS refuses it without them. A GPU's passes are not packed, so neither are these."""
+    attention, calls = torch.nn.functional.scaled_dot_product_attention, []
+
+    def watched(query, *args, **kwargs):
+        calls.append((kwargs["dropout_p"], query.requires_grad))
+        return attention(query, *args, **kwargs)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
+    monkeypatch.setattr("essay_scoring.training.trainer.can_pack", lambda _: False)
+    trainer = make_trainer(encoder, "--ranking_loss", [])
+    trainer.training_step(trainer.scorer, {"indices": list(range(8))})
+    assert set(calls) == {(0.1, True)}
+
+
 def test_lora_saves_a_plain_encoder_with_updates_of_its_rank(run, small_encoder):
     run(PAPER, FP32, "--lora_rank 2 --learning_rate 1 --output_dir out")
     before, after = load_file(small_encoder / "model.safetensors"), load_scorer("out").encoder.state_dict()
@@ -190,17 +203,10 @@ def test_batches_are_random_not_grouped_by_length():
     assert next(iter(batches))["indices"] != first[0]
 
 
-def test_a_cpu_stops_at_the_first_epoch_that_gains_little(no_dropout):
-    history = make_trainer(no_dropout, "--recipe finetune", qwks=[0.5, 0.6, 0.602, 0.9]).train_and_keep_best().history
-    assert (history["best_epoch"], len(history["learning_curve"])) == (2, 3)
-
-
-def test_finetune_stops_early_and_keeps_a_better_starting_point(no_dropout):
-    trainer = make_trainer(no_dropout, "--recipe finetune --early_stopping_patience 3", qwks=[0.7, 0.6, 0.7, 0.5])
-    before = copy.deepcopy(trainer.scorer.state_dict())
+def test_training_stops_when_its_patience_runs_out(no_dropout):
+    trainer = make_trainer(no_dropout, "--early_stopping_patience 2", qwks=[0.5, 0.7, 0.6, 0.7, 0.9])
     history = trainer.train_and_keep_best().history
-    assert (history["best_epoch"], [point["epoch"] for point in history["learning_curve"]]) == (0, [0, 1, 2, 3])
-    torch.testing.assert_close(trainer.scorer.state_dict(), before, atol=0, rtol=0)
+    assert (history["best_epoch"], [point["epoch"] for point in history["learning_curve"]]) == (2, [1, 2, 3, 4])
 
 
 @pytest.mark.parametrize(
@@ -219,16 +225,6 @@ def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, re
     for score, row in zip(scores, read_rows("true/test_predictions.csv"), strict=True):
         assert score["continuous_score"] == pytest.approx(float(row["continuous_score"]), abs=1e-4)
         assert str(score["predicted_score"]) == row["predicted_score"]
-
-
-@pytest.mark.parametrize("flags", ["--head lstm --use_counts", "--pooling ahs-att-wl", "--head ridge"])
-def test_finetune_saves_its_best_candidate(run, flags, caplog):
-    run(FINETUNE, FP32, flags, "--output_dir out --learning_rate 1e-3 --early_stopping_patience 3")
-    assert caplog.text.index("On this machine, expect") < caplog.text.index("Epoch 1")
-    results = results_of("out")
-    curve = [point["eval_rmse"] for point in results["learning_curve"]]
-    assert len(curve) == 3 and results["learning_curve"][0]["eval_qwk"] > 0.3
-    assert results["eval_rmse"] == pytest.approx(min(curve))
 
 
 def test_the_paper_recipe_reports_truncation_and_collapse(run, small_encoder, caplog):
@@ -313,9 +309,10 @@ def test_a_killed_process_resumes(run, small_encoder, caplog):
     [
         f"{PAPER} --pooling gf3-max-wl --head_dropout 0",
         f"{PAPER} --head_dropout 0 --ranking_loss --lora_rank 2",
+        f"{FINETUNE} --learning_rate 1e-3",
         FROZEN,
     ],
-    ids=["paper", "rivals", "frozen"],
+    ids=["paper", "rivals", "finetune", "frozen"],
 )
 def test_two_processes_match_one(run, no_dropout, own_split, recipe, monkeypatch):
     """65 training essays leave one process with nothing in the last batch, and 17 test essays do not divide."""

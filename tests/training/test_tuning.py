@@ -1,0 +1,179 @@
+"""The `finetune` recipe, and `best`'s use of it."""
+
+import copy
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from helpers import FINETUNE, FP32, FROZEN, TUNED, predictions_of, read_rows, results_of, sample_rows, scorer
+from safetensors.torch import load_file
+
+from essay_scoring import Recipe
+from essay_scoring.features.encoders import load_scorer
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.model.heads import Standardizer
+from essay_scoring.training import recipe as recipes
+from essay_scoring.training import schedule, tuning
+from essay_scoring.training.examples import Examples
+from essay_scoring.training.frozen import fit_head
+from essay_scoring.training.trainer import RandomBatches, training_arguments
+
+
+def examples(model, tokenizer, rows):
+    scores = [float(row["domain1_score"]) for row in rows]
+    return Examples(model.encode([row["essay"] for row in rows], tokenizer), scores, [(s - 2) / 10 for s in scores])
+
+
+def keeping(monkeypatch, name):
+    position = ["frozen start", "tuned", "half way"].index(name)
+    monkeypatch.setattr(tuning, "best_position", lambda *_: position)
+
+
+def test_no_feature_is_divided_by_less_than_the_floor():
+    features = torch.tensor([[-1.0, -2, -4, -1e-4, 0], [1, 2, 4, 1e-4, 0]])
+    standardizer = Standardizer(5)
+    standardizer.fit(features, floor=0.5)
+    assert (standardizer.scale / 5**0.5).tolist() == pytest.approx([1, 2, 4, 0.5, 0.5])
+
+
+def test_tuning_equals_a_plain_loop_on_standardised_marks(small_encoder, monkeypatch):
+    """The encoder has dropout, which the plain loop never draws."""
+    model, tokenizer = scorer(small_encoder, "ahs-mm-cc", "ridge")
+    train = examples(model, tokenizer, sample_rows()[:32])
+    reference = copy.deepcopy(model).eval()
+    reference.standardizer.fit(reference.pooled(train.essays), floor=0.5)
+    reference.encoder.embeddings.requires_grad_(False).LayerNorm.requires_grad_(True)
+    torch.nn.init.zeros_(reference.head.weight)
+    torch.nn.init.zeros_(reference.head.bias)
+    mean, spread = np.mean(train.labels), np.std(train.labels)
+    targets = torch.tensor((np.array(train.labels) - mean) / spread).float()
+    groups = [{"params": reference.encoder.parameters()}, {"params": reference.head.parameters(), "lr": 1e-3}]
+    optimizer = torch.optim.AdamW(groups, lr=1e-4, weight_decay=0)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(step, (8 - step) / 7))  # one step warms up
+    batches = RandomBatches(train, 16, 42)
+    for epoch in range(4):
+        batches.set_epoch(epoch)
+        for batch in batches:
+            outputs = reference(**reference.collate([train.essays[i] for i in batch["indices"]])).logits
+            (outputs - targets[batch["indices"]]).square().mean().backward()
+            optimizer.step()
+            rates.step()
+            optimizer.zero_grad()
+
+    keeping(monkeypatch, "tuned")
+    monkeypatch.setattr(schedule, "STEPS", 8)
+    recipe = Recipe.finetune(use_cpu=True, weight_decay=0, max_grad_norm=0, metric_for_best_model="loss")
+    fit = tuning.Tuning(model, recipe, training_arguments(recipe), "fp32", train, train).run()
+    assert fit.history["schedule"] == {"epochs": 4, "batch_size": 16, "learning_rate": 1e-4, "head_learning_rate": 1e-3}
+    standardised = (np.array(model.predict(train.essays)) - mean) / spread
+    assert standardised == pytest.approx(reference.predict(train.essays), abs=2e-5)
+    assert standardised.std() > 2e-3
+
+
+def test_half_way_is_the_mean_of_the_start_and_the_tuned_weights(run, monkeypatch, caplog, small_encoder):
+    weights = {}
+    for name in ("frozen start", "tuned", "half way"):
+        keeping(monkeypatch, name)
+        run(FINETUNE, FP32, "--learning_rate 1e-3 --output_dir", name.split()[0])
+        results = results_of(name.split()[0])
+        assert results["kept"] == name and (results["best_epoch"] == 0) == (name == "frozen start")
+        assert results["eval_loss"] == pytest.approx(results["candidates"][name]["eval_loss"], rel=1e-4)
+        weights[name] = load_file(f"{name.split()[0]}/model.safetensors")
+    assert "Keeping the frozen start, since tuning did not beat it" in caplog.text
+    for name in (x for x in weights["tuned"] if x.startswith(("encoder.encoder", "head"))):
+        torch.testing.assert_close(
+            weights["half way"][name], (weights["frozen start"][name] + weights["tuned"][name]) / 2
+        )
+    stock = load_file(small_encoder / "model.safetensors")
+    assert all(torch.equal(x, stock[name]) for name, x in load_scorer("frozen").encoder.state_dict().items())
+    changed = [name for name, x in load_scorer("tuned").encoder.state_dict().items() if not torch.equal(x, stock[name])]
+    assert "encoder.layer.0.output.dense.weight" in changed and not any("_embeddings" in name for name in changed)
+
+
+@pytest.mark.parametrize("flags", ["--head lstm", "--head double --no_use_counts", "--pooling ahs-att-wl", ""])
+def test_finetune_saves_its_best_candidate(run, flags, caplog):
+    run(FINETUNE, FP32, flags, "--output_dir out --learning_rate 1e-3")
+    assert caplog.text.index("On this machine, expect") < caplog.text.index("Epoch 1")
+    results = results_of("out")
+    assert [point["epoch"] for point in results["learning_curve"]] == [0, 1, 2]
+    assert results["learning_curve"][0]["eval_qwk"] > 0.3
+    assert ("half way" in results["candidates"]) == ("--head" not in flags)
+    errors = [point["eval_rmse"] for point in [*results["learning_curve"], *results["candidates"].values()]]
+    assert results["eval_rmse"] == pytest.approx(min(errors))
+
+
+def test_a_tuned_scorer_is_calibrated_on_essays_that_it_was_not_trained_on(run, monkeypatch):
+    keeping(monkeypatch, "tuned")
+    run(FINETUNE, FP32, "--learning_rate 1e-3 --output_dir out")
+    rows = read_rows("out/validation_predictions.csv")
+    human, ours = (np.array([float(row[name]) for row in rows]) for name in ("human_score", "continuous_score"))
+    assert (ours.mean(), ours.std()) == pytest.approx((human.mean(), human.std()), abs=0.1)
+    assert load_scorer("out").config.interval_radius == pytest.approx(np.sort(abs(ours - human))[18], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "device", "changes", "expected"),
+    [
+        (120_000, "cpu", {}, (4, 16, 5e-5, 1e-3)),
+        (300_000, "cpu", {}, (2, 8, 3.5e-5, 2**0.5 * 1e-3)),
+        (9_000_000, "cpu", {}, (1, 4, 2.5e-5, 2e-3)),
+        (9_000_000, "cuda", {}, (4, 16, 5e-5, 1e-3)),
+        (9_000_000, "cpu", {"num_train_epochs": 10}, (10, 16, 5e-5, 1e-3)),
+        (9_000_000, "cpu", {"per_device_train_batch_size": 32, "learning_rate": 1e-5}, (1, 32, 1e-5, 2e-3)),
+        (9_000_000, "cpu", {"max_steps": 32}, (0.5, 16, 5e-5, 1e-3)),
+        (120_000, "cpu", {"lora_rank": 4}, (4, 16, 2e-4, 1e-3)),
+        (120_000, "cpu", {"optim": "sgd"}, (4, 16, 0.03, None)),
+    ],
+)
+def test_the_plan_for_an_encoder_of_bert_s_size(tokens, device, changes, expected):
+    encoder = torch.nn.Sequential(
+        torch.nn.Linear(85_000, 1000, device="meta"), torch.nn.Embedding(9, 10**7, device="meta")
+    )
+    encoder.config = SimpleNamespace(hidden_size=768)
+    model = SimpleNamespace(encoder=encoder, pooling=SimpleNamespace(layers=[1, 12]))
+    train = Examples([SimpleNamespace(tokens=tokens / 1024)] * 1024, [], [])
+    recipe = Recipe.finetune(use_cpu=True, **changes)
+    given = training_arguments(recipe)
+    args = SimpleNamespace(**{**vars(given), "device": torch.device(device), "world_size": 1})
+    assert tuple(vars(schedule.plan(recipe, args, model, train)).values()) == pytest.approx(expected)
+
+
+def test_best_is_frozen_with_too_few_marks_or_where_the_start_is_kept(run, monkeypatch, own_split):
+    run(FROZEN, TUNED, FP32, own_split, "--output_dir frozen")
+    run("--recipe best", FP32, own_split, "--output_dir few")
+    assert "kept" not in results_of("few") and predictions_of("few") == pytest.approx(
+        predictions_of("frozen"), abs=1e-4
+    )
+
+    monkeypatch.setattr(recipes, "FEWEST_TO_TUNE", 65)
+    keeping(monkeypatch, "frozen start")
+    run("--recipe best --num_train_epochs 1", FP32, own_split, "--output_dir start")
+    assert results_of("start")["kept"] == "frozen start"
+    assert predictions_of("start") == pytest.approx(predictions_of("frozen"), abs=1e-4)
+
+
+def test_best_tunes_as_finetune_does_with_enough_marks(run, monkeypatch, own_split):
+    monkeypatch.setattr(recipes, "FEWEST_TO_TUNE", 65)
+    keeping(monkeypatch, "tuned")
+    for recipe in ("best", "finetune"):
+        run(f"--recipe {recipe} --num_train_epochs 2", FP32, own_split, f"--output_dir {recipe}")
+    assert predictions_of("best") == pytest.approx(predictions_of("finetune"), abs=1e-4)
+    assert "fit_on_validation" not in load_scorer("best").config.trained_on
+
+
+@pytest.mark.parametrize("change", [{"head_only": True}, {"precision": "int8"}, {"kernel_head": True}])
+def test_best_stays_frozen_where_a_setting_needs_that(change):
+    assert Recipe.best().tuning_for(10_000).trains_encoder
+    assert Recipe.best(**change).tuning_for(10_000) is None
+
+
+def test_a_frozen_head_ignores_a_feature_that_is_only_rounding_error(small_encoder, monkeypatch):
+    model, tokenizer = scorer(small_encoder, "lhs-mean", "ridge")
+    train = examples(model, tokenizer, sample_rows()[:40])
+    pooled = model.pooled(train.essays)
+    pooled[:, 0] = 5e-5 * torch.tensor([1.0, -1.0] * 20)
+    monkeypatch.setattr(Extractor, "pooled", lambda *_: pooled.clone())
+    fit_head(Extractor(model, "fp32"), train, train)
+    spreads = model.standardizer(pooled).std(0)
+    assert spreads[0] < 0.1 * spreads[1:].min()
