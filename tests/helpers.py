@@ -2,12 +2,16 @@ import csv
 import json
 import re
 import sys
+import time
 from pathlib import Path
 
+import pytest
 import torch
+from fastapi.testclient import TestClient
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from essay_scoring.features.encoders import Encoder, load_tokenizer
+from essay_scoring.web.server import create_app
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample_essays.tsv"
@@ -76,3 +80,28 @@ def mixed_texts():
     """Essays of one to several windows."""
     essays = sorted((row["essay"] for row in sample_rows()), key=len)
     return [essays[70], "good", essays[5], essays[30], essays[12]]
+
+
+def close_to(expected):
+    """For `==`: the same scores, but for float rounding, which varies with the processor and the batch."""
+    if isinstance(expected, dict):
+        return {name: close_to(value) for name, value in expected.items()}
+    if isinstance(expected, list):
+        return [close_to(value) for value in expected]
+    return pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected
+
+
+def page_client(folder, recipe):
+    return TestClient(create_app(Path(folder), recipe), "http://127.0.0.1:8000")
+
+
+def wait_until_idle(client, address):
+    deadline = time.monotonic() + 120
+    while 'data-busy="yes"' in client.get(f"{address}/status").text:
+        assert time.monotonic() < deadline, "The page's work did not end."
+        time.sleep(0.05)
+
+
+def downloaded_rows(client, address):
+    content = client.get(f"{address}/gradebook.csv").raise_for_status().content
+    return list(csv.DictReader(content.decode("utf-8-sig").splitlines()))

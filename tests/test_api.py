@@ -7,7 +7,7 @@ from pathlib import Path
 import datasets
 import pandas as pd
 import pytest
-from helpers import FP32, FROZEN, ROOT, SAMPLE, mixed_texts, predictions_of, results_of, sample_rows
+from helpers import FP32, FROZEN, ROOT, SAMPLE, close_to, mixed_texts, predictions_of, results_of, sample_rows
 from sklearn.metrics import cohen_kappa_score
 
 import modeling_aes
@@ -95,7 +95,7 @@ def test_saving_replaces_a_scorer_and_nothing_else(saved):
     scorer = EssayScorer.load(saved)
     for _ in range(2):
         scorer.save("copy")
-    assert EssayScorer.load("copy").score("good") == scorer.score("good")
+    assert EssayScorer.load("copy").score("good") == close_to(scorer.score("good"))
     assert Path("copy/README.md").read_text() == (saved / "README.md").read_text()
     for folder in (".", saved):
         with pytest.raises(InputError, match="a folder of its own"):

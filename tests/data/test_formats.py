@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from helpers import FROZEN, predictions_of, results_of, sample_rows, write_rows
+from helpers import FROZEN, close_to, predictions_of, results_of, sample_rows, write_rows
 
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.formats import content, read_table
@@ -162,7 +162,7 @@ def test_every_source_trains_the_same_model(run):
         assert load_corpus(DataSettings(dataset_name=name)).essays.remove_columns("where").to_list() == expected
     run(FROZEN, "--dataset_name csv-set --output_dir first --fold 0")
     run(FROZEN, "--data_file a.xlsx --output_dir second --fold 0")
-    assert predictions_of("first") == predictions_of("second")
+    assert predictions_of("first") == close_to(predictions_of("second"))
 
 
 def test_a_data_sets_own_splits_are_kept(run, own_split, caplog):

@@ -33,7 +33,7 @@ def exported(folder):
 def test_a_run_s_export_gives_its_scores_without_torch(run):
     run(FROZEN, "--export_onnx --trait_columns domain1_score --output_dir out --data_file", SAMPLE)
     onnx, expected = exported("out"), expected_scores("out")
-    assert list(map(onnx.score, TEXTS)) == onnx.score(TEXTS) == expected
+    assert list(map(onnx.score, TEXTS)) == expected == onnx.score(TEXTS)
     assert "predicted_domain1_score" in onnx.score("good") and onnx.score(" ") is None
     Path("essay.txt").write_text(TEXTS[0])
     printed = subprocess.run([sys.executable, "-I", "-c", WITHOUT_TORCH], capture_output=True, text=True, check=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FP32, FROZEN, make_encoder, read_rows, results_of, sample_rows, write_rows
+from helpers import FP32, FROZEN, close_to, make_encoder, read_rows, results_of, sample_rows, write_rows
 from sklearn.linear_model import Ridge
 from transformers import pipeline
 
@@ -165,9 +165,9 @@ def test_a_head_alone_scores_as_the_whole_and_refuses_another_encoder(run, small
     )
     expected = EssayScorer.load("whole").score(texts)
     EssayScorer.load("head").save("again")
-    assert EssayScorer.load("again").score(texts) == expected
+    assert EssayScorer.load("again").score(texts) == close_to(expected)
     piped = pipeline("essay-scoring", model="head", trust_remote_code=True)(texts)
-    assert piped == [x | {"continuous_score": pytest.approx(x["continuous_score"], abs=1e-4)} for x in expected]
+    assert piped == close_to(expected)
     make_encoder(Path("encoder"), "bert", 2, seed=1)
     with pytest.raises(InputError, match="differs from the one"):
         EssayScorer.load("head")

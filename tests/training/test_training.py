@@ -15,6 +15,7 @@ from helpers import (
     FROZEN,
     PAPER,
     SCRIPT,
+    close_to,
     make_encoder,
     predictions_of,
     read_rows,
@@ -218,7 +219,7 @@ def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, re
     tested = read_rows("test.csv")
     write_rows("test.csv", [{**row, "score": 30 - int(row["score"]) * 1.5} for row in tested])
     run(recipe, own_split, "--output_dir false")
-    assert predictions_of("true") == predictions_of("false")
+    assert predictions_of("true") == close_to(predictions_of("false"))
     assert results_of("true")["test_rmse"] < results_of("false")["test_rmse"]
 
     scores = load_scorer("true").score([row["essay"] for row in tested], load_tokenizer("true"))

@@ -9,6 +9,7 @@ from helpers import (
     FROZEN,
     PAPER,
     SAMPLE,
+    close_to,
     predictions_of,
     read_rows,
     results_of,
@@ -46,7 +47,7 @@ def test_a_trait_is_scored_as_a_model_for_it_alone_would_score_it(run, with_trai
     printed = run(FROZEN, FP32, with_traits, TRAITS, "--output_dir all")
     run(FROZEN, FP32, with_traits, "--output_dir overall")
     run(FROZEN, FP32, with_traits, "--score_column effort --output_dir effort")
-    assert predictions_of("all") == predictions_of("overall")
+    assert predictions_of("all") == close_to(predictions_of("overall"))
     assert column("all", "predicted_effort") == column("effort", "predicted_score")
 
     human, predicted = (np.array(column("all", f"{who}_word_choice")) * 2 for who in ("human", "predicted"))

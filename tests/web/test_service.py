@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import mixed_texts, sample_rows
+from helpers import close_to, mixed_texts, sample_rows
 
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.web import batcher, shelf
@@ -33,7 +33,7 @@ def test_scores_are_the_api_s_whatever_else_is_in_the_batch(client_for):
     scorers = {name: EssayScorer.load(f"scorers/{name}") for name in ("whole", "head")}
     for (name, texts), found in zip(jobs, answers, strict=True):
         expected = scorers[name].score(texts)
-        assert found == [x | {"continuous_score": pytest.approx(x["continuous_score"], abs=1e-4)} for x in expected]
+        assert found == close_to(expected)
     explained = score(client, "whole", texts := mixed_texts()[:1], explain=True).json()["scores"][0]
     assert explained["explanation"]["reasons"] == scorers["whole"].explain(texts)[0]["explanation"]["reasons"]
     assert [(x["name"], x["grades"]) for x in client.get("/v1/scorers").json()["scorers"]] == [

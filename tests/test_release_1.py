@@ -1,4 +1,4 @@
-"""The two promises: what was written against a release still runs, and what it stored still opens."""
+"""The two promises, for commit 362552d: its programs still run, and what it stored still opens."""
 
 import json
 import shutil

@@ -1,0 +1,117 @@
+"""The two promises, for commit 07a8e54: its programs still run, and what it stored still opens."""
+
+import inspect
+import json
+import os
+import shutil
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, close_to, contents_of, downloaded_rows, page_client, read_rows, wait_until_idle
+from transformers import pipeline
+
+import essay_scoring
+import run_aes
+from essay_scoring import EssayScorer, Recipe
+from essay_scoring.cli.parser import build_parser
+
+RELEASED = ROOT / "tests/released/format-2"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+ADDRESS = EXPECTED["assignment"]["address"]
+
+
+@pytest.fixture(autouse=True)
+def stored(in_empty_folder):
+    shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def client():
+    return page_client("school", Recipe.frozen(encoder="encoder", precision="fp32"))
+
+
+def test_the_stored_essays_have_every_reason_to_leave_a_passage_out():
+    reasons = {passage["reason"] for score in EXPECTED["scores"]["scorer"] for passage in score["left_out"]}
+    housekeeping = {"name_block", "question", "sources", "word_count"}
+    assert reasons == housekeeping | {"repeat", "word_list", "scrambled", "off_topic", "filler"}
+
+
+@pytest.mark.parametrize("name", ["scorer", "few"])
+def test_a_stored_scorer_gives_its_scores_through_today_s_code_and_its_own(name):
+    texts, expected = EXPECTED["texts"], close_to(EXPECTED["scores"][name])
+    assert EssayScorer.load(name).score(texts) == expected
+    assert pipeline("essay-scoring", model=name, trust_remote_code=True)(texts) == expected
+    EssayScorer.load(name).save("again")
+    assert pipeline("essay-scoring", model="again", trust_remote_code=True)(texts) == expected
+
+
+@pytest.mark.parametrize("command", EXPECTED["commands"])
+def test_a_finished_run_stays_finished(command, caplog):
+    before, marks = contents_of("."), read_rows("few/predictions.csv")
+    assert run_aes.main(command.split()) == 0
+    after = contents_of(".")
+    changed = {path.name for path in after if after[path] != before.get(path)}
+    assert changed <= {"report.html", "predictions.csv"} and "already finished" in caplog.text
+    assert [x["predicted_grade"] for x in read_rows("few/predictions.csv")] == [x["predicted_grade"] for x in marks]
+    assert ("An earlier release finished" in caplog.text) == ("--recipe frozen" not in command)
+
+
+def test_a_stored_run_takes_a_further_mark_and_keeps_its_test_essays():
+    tested = {row["id"] for row in read_rows("scorer/test_predictions.csv")}
+    with open("marks.csv", "a") as sheet:
+        sheet.write("70,Computers help people to learn about the world.,3,0\n")
+    assert run_aes.main(EXPECTED["commands"][0].split()) == 0
+    assert {row["id"] for row in read_rows("scorer/test_predictions.csv")} - {"70"} == tested
+
+
+def test_a_stored_job_goes_on():
+    os.utime("shards/a.jsonl", ns=(EXPECTED["shard_time"],) * 2)
+    (part,) = Path("streamed").glob("*.jsonl")
+    expected = [json.loads(line) for line in part.read_text().splitlines()]
+    part.unlink()
+    assert run_aes.main(EXPECTED["streaming"].split()) == 0
+    assert [json.loads(line) for line in part.read_text().splitlines()] == close_to(expected)
+
+
+def test_a_stored_assignment_opens_whole(client):
+    assert "Year 8" in client.get("/").text
+    assert client.get(f"{ADDRESS}/gradebook.csv").text == EXPECTED["assignment"]["gradebook"]
+    for page in ("", "/check", "/mark", "/finish", "/status", *(f"/essays/{row}" for row in range(16))):
+        assert client.get(ADDRESS + page).status_code == 200, page
+    assert client.get(ADDRESS).text.count('class="tag yours"') == 8
+    assert client.get(f"{ADDRESS}/feedback").text.count("<article") == 15
+    assert "Pupil Absent" in client.get(f"{ADDRESS}/finish").text
+
+
+def test_a_stored_assignment_gives_the_same_marks_when_it_learns_again(client):
+    before = downloaded_rows(client, ADDRESS)
+    client.post(f"{ADDRESS}/essays/0", data={"version": 1, "mark": before[0]["Grade"]}).raise_for_status()
+    wait_until_idle(client, ADDRESS)
+    assert "could not go on" not in client.get(ADDRESS).text
+    assert downloaded_rows(client, ADDRESS) == before
+
+
+def test_the_released_routes_answer(client):
+    shutil.copytree("scorer", "school/scorer")
+    assert [client.get(route).status_code for route in ("/healthz", "/metrics", "/v1/scorers")] == [200] * 3
+    answer = client.post("/v1/scorers/scorer/score", json={"essays": EXPECTED["texts"], "explain": False})
+    assert answer.json()["scores"] == close_to(EXPECTED["scores"]["scorer"])
+
+
+@pytest.mark.parametrize("name", EXPECTED["signatures"])
+def test_a_released_name_takes_its_arguments_in_their_places(name):
+    released, member = EXPECTED["signatures"][name], attrgetter(name)(essay_scoring)
+    if released:
+        parameters = inspect.signature(member).parameters
+        added = parameters.keys() - set(released)
+        assert [x for x in parameters if x not in added] == released
+        in_place = [x for x in parameters if parameters[x].kind is inspect.Parameter.POSITIONAL_OR_KEYWORD]
+        assert in_place == sorted(in_place, key=added.__contains__)
+        assert all(parameters[x].default is not inspect.Parameter.empty for x in added)
+
+
+def test_the_released_flags_parse():
+    parser = build_parser()
+    for flag, values in EXPECTED["flags"].items():
+        assert len(vars(parser.parse_args([flag, *values.split()]))) == 1, flag
