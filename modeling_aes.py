@@ -9,7 +9,15 @@ from essay_scoring.model.batching import (
     token_budget,
 )
 from essay_scoring.model.configuration_aes import FORMAT_VERSION, SCORE_FIELDS, EssayScoringConfig
-from essay_scoring.model.flags import FLAGS, REPEATED_RUN, STRETCH, repeated_share
+from essay_scoring.model.format2_flags import FLAGS, REPEATED_RUN, STRETCH, repeated_share
+from essay_scoring.model.format2_measures import (
+    clean,
+    equal_windows,
+    hashed_words,
+    normalize,
+    style_measures,
+    surface_counts,
+)
 from essay_scoring.model.heads import HEADS, CountFeatures, DoubleHead, LinearHead, LstmHead, RidgeHead, Standardizer
 from essay_scoring.model.modeling_aes import ESSAYS_PER_CHUNK, BertForEssayScoring, EssayScoringOutput
 from essay_scoring.model.poolers import (
@@ -32,13 +40,4 @@ from essay_scoring.model.poolers import (
 from essay_scoring.model.pooling import POOLING_ALIASES, EssayPooling, parse_pooling
 from essay_scoring.model.scale import ScoreScale, named_scores
 from essay_scoring.model.screen import Screen
-from essay_scoring.model.text import (
-    MAX_ESSAY_CHARACTERS,
-    EncodedEssay,
-    clean,
-    equal_windows,
-    hashed_words,
-    normalize,
-    style_measures,
-    surface_counts,
-)
+from essay_scoring.model.text import MAX_ESSAY_CHARACTERS, EncodedEssay

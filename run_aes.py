@@ -16,7 +16,7 @@ from essay_scoring.cli.console import exit_status, show, start_process
 
 def train_and_evaluate(args: Arguments) -> None:
     from essay_scoring.data.corpus import load_corpus
-    from essay_scoring.data.splits import make_splits
+    from essay_scoring.data.splitting import make_splits
     from essay_scoring.runs.pile import pile_beside, with_unmarked
 
     # Read the marked essays into a Dataset, and divide each prompt's into training, validation and test parts.

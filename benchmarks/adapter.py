@@ -11,7 +11,7 @@ from benchmarks.frozen_methods import FROZEN, Frozen
 from benchmarks.study import Method, Study, command, own_flags
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import make_splits
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.training.learner import Learner
 from essay_scoring.training.recipe import Recipe
 

@@ -25,7 +25,7 @@ from essay_scoring.runs.printing import markdown_table
 from essay_scoring.training.baseline import length_baseline
 from essay_scoring.training.calibration import fit_interval
 from essay_scoring.training.choosing import spanning
-from essay_scoring.training.few_marks import fit_on_pile
+from essay_scoring.training.few_marks import fit_on_few_marks
 
 SIZES, PILE = (10, 25, 50, 100), 300
 TITLES = {
@@ -72,7 +72,7 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
 
     def measured(marked: list[int]) -> dict[str, float]:
         order = [*marked, *(rest := sorted(set(range(size)) - set(marked)))]
-        held_out, history = fit_on_pile(
+        held_out, history = fit_on_few_marks(
             model, [read[i] for i in order], pooled[order], scale.to_unit(marks[marked]), True
         )
         fit_interval(model.config, held_out, marks[marked].tolist())

@@ -18,7 +18,8 @@ from benchmarks.study import command, own_flags, started, trained_runs
 from essay_scoring.cli.arguments import Arguments
 from essay_scoring.data import asap
 from essay_scoring.data.corpus import Corpus, load_corpus
-from essay_scoring.data.splits import Split, make_splits
+from essay_scoring.data.splits import Split
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.statistics import correlation, interval, kappa, resampled
 from essay_scoring.runs.printing import markdown_table

@@ -12,7 +12,7 @@ from essay_scoring.data.splits import Split
 from essay_scoring.errors import TrainingError
 from essay_scoring.training.calibration import calibrated
 from essay_scoring.training.learner import Trained
-from essay_scoring.training.ridge import fit_ridge
+from essay_scoring.training.ridge.fit import fit_ridge
 
 FROZEN = "ahs-mm-cc and counts"  # the label of the recipe's own defaults
 

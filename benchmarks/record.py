@@ -74,7 +74,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
             for x in (tuned.trained(split).leave_one_out, outputs)
         )
         cuts = best_thresholds(held_out, np.array(Task.of(split, fit_on_validation=True).labels) * steps, steps)
-        return line.with_line(), ((tested[:, None] >= cuts).sum(1) / steps).tolist()
+        return line.with_calibration(), ((tested[:, None] >= cuts).sum(1) / steps).tolist()
 
     @cache
     def lessons() -> dict[tuple[str, int], Tensor]:

@@ -19,7 +19,8 @@ from transformers import set_seed
 from essay_scoring.cli.arguments import Arguments, parse_arguments
 from essay_scoring.cli.console import reporting_faults, set_up_logging, start_process
 from essay_scoring.data.corpus import Corpus, load_corpus
-from essay_scoring.data.splits import Split, make_splits
+from essay_scoring.data.splits import Split
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.figures import figures, to_scores
 from essay_scoring.features.encoders import Encoder

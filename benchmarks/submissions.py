@@ -22,7 +22,7 @@ from benchmarks.serving import SCRIPT
 from benchmarks.study import command
 from essay_scoring.data.formats import write_table
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.model.typography import plain_text
+from essay_scoring.model.format2_typography import plain_text
 from essay_scoring.runs.pile import read_pile
 from essay_scoring.runs.printing import markdown_table
 

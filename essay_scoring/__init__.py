@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 from essay_scoring.version import __version__
 
 if TYPE_CHECKING:
+    from essay_scoring.data.corpus import load_essays
     from essay_scoring.errors import EssayScoringError, InputError, SaveError, TrainingError
     from essay_scoring.features.pooler_code import register_pooler
     from essay_scoring.model.poolers import LayerPooler, TokenPooler
-    from essay_scoring.scorer import EssayScorer, choose, compare, cross_validate, load_essays
+    from essay_scoring.scorer import EssayScorer, choose, compare, cross_validate
     from essay_scoring.training.recipe import Recipe
 
 # Each is imported when it is first used, since torch takes seconds and the script's help needs none of it.
 _MODULES = {
-    **dict.fromkeys(["EssayScorer", "choose", "compare", "cross_validate", "load_essays"], "scorer"),
+    **dict.fromkeys(["EssayScorer", "choose", "compare", "cross_validate"], "scorer"),
+    "load_essays": "data.corpus",
     **dict.fromkeys(["EssayScoringError", "InputError", "SaveError", "TrainingError"], "errors"),
     **dict.fromkeys(["LayerPooler", "TokenPooler"], "model.poolers"),
     "Recipe": "training.recipe",

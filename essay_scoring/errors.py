@@ -1,10 +1,24 @@
 """The errors that a user can mend. A message names a setting in backticks, as in `score_range` or `fold=all`."""
 
+import re
 from collections.abc import Iterable
 
 
 class EssayScoringError(Exception):
-    """The base of all errors that the library raises on purpose."""
+    """The base of all errors that the library raises on purpose.
+
+    `cause` says what is wrong, to anyone. `hint` says which settings would mend it, so a front end whose user has
+    other controls puts its own words there. The message is the two together.
+    """
+
+    def __init__(self, cause: object = "", hint: str = "") -> None:
+        super().__init__(f"{cause} {hint}" if hint else cause)
+        self.cause, self.hint = str(cause), hint
+
+    @property
+    def settings(self) -> list[str]:
+        """Those that the hint names."""
+        return re.findall(r"`(\w+)[^`]*`", self.hint)
 
 
 class InputError(EssayScoringError):

@@ -11,13 +11,14 @@ import pandas as pd
 from accelerate import PartialState
 from datasets import Dataset, DatasetDict
 
-from essay_scoring.data.corpus import check_grades, check_scores, load_corpus
+from essay_scoring.data.corpus import check_grades, check_scores, essays_of, load_corpus
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.marks import pass_score
 from essay_scoring.data.question import read_question
 from essay_scoring.data.roster import Roster
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import POOLED, Split, essays_of, make_splits, prompt_of, training_split, with_pile
+from essay_scoring.data.splits import POOLED, HeldOutSplit, UnseenPromptSplit, prompt_of
+from essay_scoring.data.splitting import make_splits, training_split
 from essay_scoring.errors import InputError
 from essay_scoring.features.cache import own_cache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer, save_scorer
@@ -26,7 +27,7 @@ from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.saved import saved_settings
 from essay_scoring.files import staged
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import check_texts
+from essay_scoring.model.text import checked_texts
 from essay_scoring.runs.card import save_with_card
 from essay_scoring.runs.choice import choice_sheet
 from essay_scoring.runs.comparables import Comparables
@@ -52,10 +53,9 @@ def _settings(essays: Source, **settings: Any) -> DataSettings:
 
 def _texts(essays: Iterable[str]) -> list[str]:
     try:
-        check_texts(texts := essays if isinstance(essays, str) else list(essays))
+        return checked_texts(essays)
     except (TypeError, ValueError) as error:
         raise InputError(str(error)) from error
-    return list(texts)
 
 
 def choose(essays: Source, count: int, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:
@@ -63,15 +63,6 @@ def choose(essays: Source, count: int, recipe: Recipe | None = None, **settings:
     data = _settings(None, **settings)
     header, *rows = choice_sheet(read_pile(essays, data, [None]), essays, count, data, recipe or Recipe.frozen())
     return pd.DataFrame(rows, columns=header)
-
-
-def load_essays(source: Source, **settings: Any) -> Dataset:
-    """Marked essays, with the columns id, prompt, text and score. `settings` are fields of DataSettings."""
-    data = _settings(source, **settings)
-    corpus = load_corpus(data)
-    if data.named_prompts:
-        corpus.essays = essays_of(corpus, data)
-    return corpus.to_dataset()
 
 
 class EssayScorer:
@@ -93,7 +84,7 @@ class EssayScorer:
         """
         data, recipe = _settings(essays, **settings), recipe or Recipe.frozen()
         corpus = load_corpus(data)
-        split = with_pile(training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks), _texts(unmarked))
+        split = training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks).with_unmarked(_texts(unmarked))
         learner = Learner(recipe, corpus, data.trait_range)
         trained = learner.train(split)
         result = measure(
@@ -101,7 +92,7 @@ class EssayScorer:
             corpus,
             split,
             experiment_settings(learner, data),
-            ["test" if split.other_prompts else "validation"],
+            ["test" if isinstance(split, UnseenPromptSplit) else "validation"],
         )
         return cls(trained.model, trained.tokenizer, trained.extractor.precision, result)
 
@@ -194,10 +185,10 @@ class EssayScorer:
 
     def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
         """Figures on every one of these marked essays, which the scorer should not have been trained on."""
-        data, scale = _settings(essays, **self._with_grades(settings)), self.model.config.scale.with_line()
+        data, scale = _settings(essays, **self._with_grades(settings)), self.model.config.scale.with_calibration()
         check_grades(corpus := load_corpus(data), self.model.config.grades)
         check_scores(tested := essays_of(corpus, data, one_model=True), scale)
-        split = Split(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
+        split = HeldOutSplit(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
         trained = Trained(Extractor(self.model, self.precision), self.tokenizer)
         result = measure(trained, corpus, split, {}, ["test"])
         found = {"essays": len(tested), **result.figures["test"], "drift": result.details.get("drift")}

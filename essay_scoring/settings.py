@@ -13,7 +13,12 @@ def setting(default: Any, help: str, **metadata: Any) -> Any:
 
 
 def check_range(values: Mapping[str, Any], names: str, zero: bool = True, below: float = math.inf) -> None:
+    """Each of these settings, if it is given, must be positive or, with `zero`, not negative."""
     for name in names.split():
-        if (value := values.get(name)) is not None and not (0 <= value < below and (zero or value)):
-            wanted = ("0 or more" if zero else "above 0") + f" and below {below}" * (below < math.inf)
-            raise InputError(f"`{name}` must be {wanted}, not {value:g}.")
+        value = values.get(name)
+        if value is None or (0 <= value < below and (zero or value)):
+            continue
+        wanted = "0 or more" if zero else "above 0"
+        if below < math.inf:
+            wanted += f" and below {below}"
+        raise InputError(f"`{name}` must be {wanted}, not {value:g}.")

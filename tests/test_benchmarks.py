@@ -53,7 +53,7 @@ from benchmarks.study import Study
 from essay_scoring.errors import InputError
 from essay_scoring.files import slug
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.training.unseen import Source, expected_moments
+from essay_scoring.training.unseen import MarkedPrompt, expected_moments
 
 
 def table_rows(printed):
@@ -153,7 +153,7 @@ def test_each_prompt_is_unseen_in_turn(study):
 
 def test_the_spread_for_an_unseen_scale():
     sources = [
-        Source([], np.array([0.5, 0.5 + spread * 2]), ScoreScale(0, top)) for spread, top in ((0.2, 2), (0.1, 4))
+        MarkedPrompt([], np.array([0.5, 0.5 + spread * 2]), ScoreScale(0, top)) for spread, top in ((0.2, 2), (0.1, 4))
     ]
     assert expected_moments(sources, ScoreScale(0, 8)) == pytest.approx((0.65, (0.05**2 + 0.1**2 / 2) ** 0.5))
 

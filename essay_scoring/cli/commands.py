@@ -27,7 +27,7 @@ def print_tables(args: Arguments) -> None:
 def _destination(args: Arguments, pile: Any, identity: object) -> Path:
     from essay_scoring.runs.pile import check_destination
 
-    output, code = args.output, digest([identity, pile.table.sha256, args.recipe.precision, vars(args.data)])[:8]
+    output, code = args.output, digest([identity, pile.table.sha256, args.recipe.precision, args.data.for_scoring])[:8]
     folder = output.output_dir or RUNS / f"scores-{slug(Path(pile.table.name).stem)}-{code}"
     destination = Path(output.predictions_file or Path(folder, PREDICTIONS))
     check_destination(destination, pile, args.recipe.encoder, args.data, output)

@@ -34,7 +34,9 @@ def find_column(table: Table, role: str, given: str | None) -> int | None:
     matches = named_columns(table, given) if given else _candidates(table, role)
     if len(matches) > 1:
         names = some(repr(table.columns[i]) for i in matches)
-        raise InputError(f"{table.name}: the {role} column could be any of {names}. Choose with `{role}_column`.")
+        raise InputError(
+            f"{table.name}: the {role} column could be any of {names}.", hint=f"Choose with `{role}_column`."
+        )
     if given and not matches:
         raise InputError(f"{table.name} has no column {given!r} (`{role}_column`). It has {some(table.columns, 30)}.")
     if matches:
@@ -47,13 +49,15 @@ def require_column(table: Table, role: str, given: str | None) -> int:
     if position is None:
         if table.unit == "file":
             raise InputError(f"{table.name} holds essays and no {role}s. Train on a sheet with both, and score this.")
-        for i in (i for i in _named_any(table, USUAL_NAMES[role]) if _is_constant(table.column(i))):
-            raise InputError(f"{table.name}: {table.columns[i]!r} is the same in every row. Choose with `text_column`.")
+        for i in _named_any(table, USUAL_NAMES[role]):
+            if _is_constant(table.column(i)):
+                cause = f"{table.name}: {table.columns[i]!r} is the same in every row."
+                raise InputError(cause, hint="Choose with `text_column`.")
         if not has_usual_name(table.columns) and not could_be_header(table.columns):
             raise InputError(f"{table.name} has no header row. Add a first row that names the columns: essay, score.")
         raise InputError(
-            f"{table.name}: cannot tell which column holds the {role}. "
-            f"Choose one with `{role}_column` from {some((name[:40] for name in table.columns), 30)}."
+            f"{table.name}: cannot tell which column holds the {role}.",
+            hint=f"Choose one with `{role}_column` from {some((name[:40] for name in table.columns), 30)}.",
         )
     return position
 
@@ -62,7 +66,8 @@ def listed_columns(table: Table, setting: str, names: Iterable[str]) -> list[int
     """The columns of a setting that takes several, separated by spaces or commas."""
     positions = []
     for name in (part for word in names for part in ([word] if named_columns(table, word) else word.split(","))):
-        if len(matches := named_columns(table, name)) != 1:
+        matches = named_columns(table, name)
+        if len(matches) != 1:
             problem = "several columns" if matches else "no column"
             raise InputError(f"{table.name} has {problem} {name!r} (`{setting}`). It has {some(table.columns, 30)}.")
         positions += matches
@@ -75,15 +80,16 @@ def name_columns(table: Table) -> list[int]:
     return [i for i in named if not _is_numeric(table.column(i))]
 
 
+def _is_marker_column(table: Table, position: int) -> bool:
+    """Such as "Marker 1" or "Second rater's score", with cells that are short enough to be marks."""
+    words = words_in(re.sub(r"\d", " ", table.columns[position]))
+    allowed = MARKER_WORDS | SCORE_WORDS | {"first", "second", "third", "a", "b", "c", "st", "nd"}
+    return bool(words & MARKER_WORDS) and words <= allowed and all(len(cell) < 15 for cell in table.column(position))
+
+
 def marker_columns(table: Table, listed: list[int]) -> list[int]:
     """The markers' own columns, if there is no final mark beside them."""
-    markers = listed or [
-        i
-        for i, name in enumerate(table.columns)
-        if (words := words_in(re.sub(r"\d", " ", name))) & MARKER_WORDS
-        and words <= MARKER_WORDS | SCORE_WORDS | {"first", "second", "third", "a", "b", "c", "st", "nd"}
-        and all(len(cell) < 15 for cell in table.column(i))
-    ]
+    markers = listed or [i for i in range(len(table.columns)) if _is_marker_column(table, i)]
     others = (i for i in _candidates(table, "score") if i not in markers and not all(map(is_missing, table.column(i))))
     final = [
         i

@@ -80,7 +80,7 @@ class Corpus:
 def load_corpus(settings: DataSettings) -> Corpus:
     if loaded := Corpus.from_dataset(settings.data_file):
         if reading := [name for name, value in vars(settings).items() if value and "_column" in name]:
-            raise InputError(f"These essays are already read. Give `{reading[0]}` to load_essays.")
+            raise InputError("These essays are already read.", hint=f"Give `{reading[0]}` to load_essays.")
         return loaded
     parts = _read_parts(settings)
     layouts = [(part, Layout.of(table.of_pupils(), settings)) for part, listed in parts.items() for table in listed]
@@ -95,13 +95,13 @@ def load_corpus(settings: DataSettings) -> Corpus:
     for row in rows:
         row["prompt"] = spellings.setdefault(folded(row["prompt"]), row["prompt"])
     unmarked = [
-        {name: x[name] for name in ("prompt", "text")} for x in rows if math.isnan(x["score"]) and x["text"].strip()
+        {"prompt": row["prompt"], "text": row["text"]}
+        for row in rows
+        if math.isnan(row["score"]) and row["text"].strip()
     ]
-    rows, kind, strays = (
-        [row for row in rows if not math.isnan(row["score"])],
-        _kind(first.table, settings),
-        list[str](),
-    )
+    rows = [row for row in rows if not math.isnan(row["score"])]
+    kind = _kind(first.table, settings)
+    strays: list[str] = []
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
@@ -187,31 +187,37 @@ def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
     wanted = [spelt_as_in(prompts, name) for name in settings.named_prompts]
     if settings.pool_prompts:
         if len({str(corpus.official_scale(prompt)) for prompt in prompts}) > 1:
-            raise InputError("`pool_prompts` needs one rubric, and ASAP's prompts have several. Use `prompt=all`.")
+            raise InputError(
+                "`pool_prompts` needs one rubric, and ASAP's prompts have several.", hint="Use `prompt=all`."
+            )
         by_prompt = defaultdict(list)
         for prompt, score in zip(corpus.essays["prompt"][:], corpus.essays["score"][:], strict=True):
             by_prompt[prompt].append(score)
         if mismatch := scale_mismatch(by_prompt):
             if not (settings.score_range or settings.grades):
                 raise InputError(
-                    f"{mismatch} Pooled, different scales would flatter every figure. Use `prompt=all` for a model "
-                    "each or, if they do share one scale, give it as `score_range`."
+                    f"{mismatch} Pooled, different scales would flatter every figure.",
+                    hint="Use `prompt=all` for a model each or, if they do share one scale, give it as `score_range`.",
                 )
             logger.warning(f"{mismatch} If their scales differ, the pooled figures flatter the scorer.")
         return [None]
-    if corpus.kind == "sample" and (others := [name for name in wanted if name not in prompts]):
-        raise InputError(f"The sample stands in for prompt 1 alone, not for `prompt={others[0]}`. {asap.HOW_TO_GET}")
+    unknown = [name for name in wanted if name not in prompts]
+    if corpus.kind == "sample" and unknown:
+        raise InputError(f"The sample stands in for prompt 1 alone, not for `prompt={unknown[0]}`. {asap.HOW_TO_GET}")
     if "" in prompts:
         if len(prompts) > 1 or wanted:
-            raise InputError("A file has no prompt column. Name it with `prompt_column`, or use `pool_prompts`.")
+            raise InputError(
+                "A file has no prompt column.", hint="Name it with `prompt_column`, or use `pool_prompts`."
+            )
         return [None]
     if not settings.prompt and len(prompts) > 1:
         raise InputError(
-            f"The data has {len(prompts)} prompts ({some(prompts)}). Use `prompt=ID` or `prompt=all` for one model "
-            "each, or `pool_prompts` for one model if they share a rubric."
+            f"The data has {len(prompts)} prompts ({some(prompts)}).",
+            hint="Use `prompt=ID` or `prompt=all` for one model each, or `pool_prompts` for one model if "
+            "they share a rubric.",
         )
-    for name in (name for name in wanted if name not in prompts):
-        raise InputError(f"The data has no prompt {name!r}. Its prompts are {some(prompts, 30)}.")
+    if unknown:
+        raise InputError(f"The data has no prompt {unknown[0]!r}. Its prompts are {some(prompts, 30)}.")
     return list(dict.fromkeys(wanted or prompts))
 
 
@@ -220,7 +226,7 @@ def choose_scale(corpus: Corpus, essays: Dataset, settings: DataSettings) -> Sco
     official = corpus.official_scale(essays[0]["prompt"])
     if isinstance(corpus.grades, list):
         if settings.score_range:
-            raise InputError("`score_range` is for numbers. Give the scale of these marks as `grades`.")
+            raise InputError("`score_range` is for numbers.", hint="Give the scale of these marks as `grades`.")
         return infer_scale([*essays["score"][:], 2], [1, len(corpus.grades)]) if corpus.grades[1:] else ScoreScale(1, 1)
     if official and not settings.score_range:
         return infer_scale([], [official.score_min, official.score_max], settings.score_step or official.score_step)
@@ -240,3 +246,27 @@ def check_grades(corpus: Corpus, grades: Grades) -> None:
             f"the grades {some(grades, 20)}" if isinstance(grades, list) else (grades or "numbers").replace("{}", "N")
         )
         raise InputError(f"The marks of {corpus.name} are not written as the scorer's are, which gives {known}.")
+
+
+def for_prompts(essays: Dataset, prompts: list[str | None]) -> Dataset:
+    """None stands for every prompt."""
+    if None in prompts:
+        return essays
+    return essays.select([row for row, prompt in enumerate(essays["prompt"][:]) if prompt in prompts])
+
+
+def essays_of(corpus: Corpus, settings: DataSettings, one_model: bool = False) -> Dataset:
+    """The essays of the prompts asked for."""
+    prompts = choose_prompts(corpus, settings)
+    if one_model and len(prompts) > 1:
+        raise InputError("A scorer is for one `prompt`, or with `pool_prompts` for several that share a rubric.")
+    return for_prompts(corpus.essays, prompts)
+
+
+def load_essays(source: Source, **settings: Any) -> Dataset:
+    """Marked essays, with the columns id, prompt, text and score. `settings` are fields of DataSettings."""
+    data = DataSettings.of(source, **settings)
+    corpus = load_corpus(data)
+    if data.named_prompts:
+        corpus.essays = essays_of(corpus, data)
+    return corpus.to_dataset()

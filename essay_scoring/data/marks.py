@@ -68,7 +68,9 @@ class Marks:
         return is_missing(cell) and self.value(cell) is None
 
     def score(self, table: Table, row: int, column: int) -> float:
-        if (value := self.value(cell := table.rows[row][column].strip())) is not None:
+        cell = table.rows[row][column].strip()
+        value = self.value(cell)
+        if value is not None:
             return value
         fault = f"{table.where(row)}: the score {cell[:40]!r}"
         if DATE.fullmatch(cell):
@@ -79,12 +81,15 @@ class Marks:
         known = f"one of {some(self.grades, 20)}" if isinstance(self.grades, list) else "a number"
         known = f"of the form {self.grades.replace('{}', 'N')}" if isinstance(self.grades, str) else known
         raise InputError(
-            f"{fault} is not {known}, in {table.columns[column]!r}. Correct it, or list every mark from the lowest to "
-            "the highest with `grades`."
+            f"{fault} is not {known}, in {table.columns[column]!r}.",
+            hint="Correct it, or list every mark from the lowest to the highest with `grades`.",
         )
 
 
 def pass_score(pass_mark: str | float | None, grades: Grades) -> float | None:
-    if pass_mark is not None and (score := Marks(grades).value(str(pass_mark))) is None:
+    if pass_mark is None:
+        return None
+    score = Marks(grades).value(str(pass_mark))
+    if score is None:
         raise InputError(f"`pass_mark={pass_mark}` is not one of this scorer's marks.")
-    return None if pass_mark is None else score
+    return score

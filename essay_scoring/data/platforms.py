@@ -23,8 +23,10 @@ def authors(files: list[str]) -> list[tuple[str, str]]:
 
     def author(file: str) -> tuple[str, str]:
         if found := next(filter(None, (pattern.search(file) for pattern in PATTERNS)), None):
-            # Moodle's class list spells its id so, and no other list's id can then be mistaken for it.
-            key = f"Participant {found['id']}" if found.re is PATTERNS[0] else found["id"] * (found["name"] != "anon")
+            key = "" if found["name"] == "anon" else found["id"]
+            if found.re is PATTERNS[0]:
+                # Moodle's class list spells its id so, and no other list's id can then be mistaken for it.
+                key = f"Participant {found['id']}"
             return "" if found["name"] in ("Participant", "anon") else found["name"], key
         # What most of the class shares is the title.
         own = [part for part in name_parts(file) if uses[part] <= max(len(files) / 2, 1)]

@@ -69,7 +69,9 @@ class Roster:
         found = named_columns(table, wanted) if wanted else free or named_columns(table, NEW_COLUMN)
         if len(found) > 1:
             titles = some(repr(table.columns[i]) for i in found)
-            raise InputError(f"{table.name}: the marks could go in any of {titles}. Choose with `grade_column`.")
+            raise InputError(
+                f"{table.name}: the marks could go in any of {titles}.", hint="Choose with `grade_column`."
+            )
         return (table.columns[found[0]], found[0]) if found else (wanted or NEW_COLUMN, None)
 
     def matches(self, author: Author) -> set[int]:

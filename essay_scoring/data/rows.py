@@ -55,7 +55,8 @@ class Layout:
         if len(raters) == 1:
             raise InputError("`rater_columns` needs two columns or more, each with one marker's scores.")
         for column in groups:
-            if (count := len({folded(identifier(cell)) for cell in table.column(column)})) > MAX_GROUPS:
+            count = len({folded(identifier(cell)) for cell in table.column(column)})
+            if count > MAX_GROUPS:
                 name = table.columns[column]
                 raise InputError(f"{table.name}: {name!r} has {count} values, and `group_columns` takes {MAX_GROUPS}.")
         if markers := [] if settings.score_column else marker_columns(table, raters):
@@ -78,7 +79,7 @@ class Layout:
         for row, (cells, text) in enumerate(zip(table.rows, essay_texts(table, self.text), strict=True)):
             given = [marks.score(table, row, i) for i in self.scores if not marks.lacks(cells[i])]
             if given and self.prompt is not None and not cells[self.prompt].strip() and not pool_prompts:
-                raise InputError(f"{table.where(row)}: the prompt is empty. Fill it in, or use `pool_prompts`.")
+                raise InputError(f"{table.where(row)}: the prompt is empty.", hint="Fill it in, or use `pool_prompts`.")
             has_id = self.key is not None and bool(cells[self.key].strip())
             rows.append(
                 {

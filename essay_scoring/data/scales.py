@@ -85,9 +85,9 @@ def infer_scale(scores: Iterable[float], bounds: list[float] | None = None, step
     scale = ScoreScale(low, high, step)
     if (high - low) / step >= MAX_SCORES:
         raise InputError(
-            f"The scale would be {scale}, which is more than {MAX_SCORES} scores. "
-            "Look for a mistyped score, or give `score_range` and `score_step`."
+            f"The scale would be {scale}, which is more than {MAX_SCORES} scores.",
+            hint="Look for a mistyped score, or give `score_range` and `score_step`.",
         )
     if bounds and high not in scale:
-        raise InputError(f"Steps of {step:g} do not lead from {low:g} to {high:g}. Check `score_step`.")
+        raise InputError(f"Steps of {step:g} do not lead from {low:g} to {high:g}.", hint="Check `score_step`.")
     return scale

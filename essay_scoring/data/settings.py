@@ -9,11 +9,13 @@ from essay_scoring.settings import check_range, setting
 
 Source: TypeAlias = Any  # a path, a DataFrame, a Dataset or a list of dicts
 
+FEWEST_FOLDS = 3
 NEEDS = {"validation_file": "train_file", "dataset_config_name": "dataset_name"}
 EXCLUSIVE = [
     *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir")),
     ("data_file", "dataset_name"),
     ("prompt", "pool_prompts"),
+    *(("num_folds", other) for other in ("folds_dir", "train_file", "unseen_prompt")),
     *(("test_file", other) for other in ("data_file", "dataset_name")),
     *(("unseen_prompt", other) for other in ("prompt", "pool_prompts", "train_file", "folds_dir")),
 ]
@@ -49,32 +51,62 @@ class DataSettings:
     trait_range: list[float] | None = setting(
         None, "Every trait's lowest and highest score. Default: inferred for each."
     )
+    num_folds: int | None = setting(None, "How many seeded folds to divide the essays into. Default: 5.")
+
+    @classmethod
+    def of(cls, essays: Source, **settings: Any) -> "DataSettings":
+        """From the keywords of a function of the API."""
+        if unknown := sorted(settings.keys() - {field.name for field in fields(cls)}):
+            raise InputError(
+                f"`{unknown[0]}` is no setting of the essays.", hint="A setting of the training goes in the Recipe."
+            )
+        return cls(**{"data_file": essays, **settings})
 
     def __post_init__(self) -> None:
-        self.fold = str(self.fold)
-        for name in (field.name for field in fields(self) if field.type == list[str] | None):
-            if (value := getattr(self, name)) is not None:  # in Python, one name needs no list
-                setattr(self, name, list(map(str, value if isinstance(value, list | tuple) else [value])))
+        self._tidy()
         given = {name for name, value in vars(self).items() if value is not None and value is not False}
-        for name in (name for name, needed in NEEDS.items() if name in given and needed not in given):
-            raise InputError(f"`{name}` needs `{NEEDS[name]}`.")
-        for first, second in (pair for pair in EXCLUSIVE if given >= set(pair)):
-            raise InputError(f"`{first}` and `{second}` exclude each other.")
+        for name, needed in NEEDS.items():
+            if name in given and needed not in given:
+                raise InputError(f"`{name}` needs `{needed}`.")
+        for first, second in EXCLUSIVE:
+            if first in given and second in given:
+                raise InputError(f"`{first}` and `{second}` exclude each other.")
         if "trait_range" in given and not given & {"trait_columns", "trait_files"}:
             raise InputError("`trait_range` needs `trait_columns` or `trait_files`.")
         if self.fold != "all" and not self.fold.isdecimal():
             raise InputError(f"`fold` must be a number from 0, or 'all', not {self.fold!r}.")
+        if self.num_folds is not None and not (isinstance(self.num_folds, int) and self.num_folds >= FEWEST_FOLDS):
+            raise InputError(f"`num_folds` must be {FEWEST_FOLDS} or more: one each to train, validate and test on.")
         check_range(vars(self), "score_step", zero=False)
-        if self.score_step:
-            self.score_step = next((1 / n for n in (3, 6) if abs(self.score_step - 1 / n) < 0.005), self.score_step)
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError as error:
             raise InputError(f"`encoding={self.encoding}` is unknown. Give one such as utf-8 or cp1251.") from error
         for name in given & {"score_range", "trait_range"}:
-            setattr(self, name, bounds := list(map(float, getattr(self, name))))
+            bounds = getattr(self, name)
             if len(bounds) != 2 or not -math.inf < bounds[0] < bounds[1] < math.inf:
                 raise InputError(f"`{name}` takes the lowest score and then the highest, as in `{name}=1 6`.")
+
+    def _tidy(self) -> None:
+        """Take values as Python's callers write them: a fold as a number, or one name with no list."""
+        self.fold = str(self.fold)
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value is None:
+                continue
+            if field.type == list[str] | None:
+                names = value if isinstance(value, list | tuple) else [value]
+                setattr(self, field.name, [str(name) for name in names])
+            elif field.type == list[float] | None:
+                setattr(self, field.name, [float(bound) for bound in value])
+        for fraction in (1 / 3, 1 / 6):
+            if self.score_step and abs(self.score_step - fraction) < 0.005:
+                self.score_step = fraction
+
+    @property
+    def for_scoring(self) -> dict[str, Any]:
+        """What identifies a job of scoring. A stored job holds its digest, so no later setting may join it."""
+        return {name: value for name, value in vars(self).items() if name != "num_folds"}
 
     @property
     def named_prompts(self) -> list[str]:

@@ -52,7 +52,7 @@ class Table:
 
     def listing(self, rows: Iterable[int]) -> str:
         places = [self.places[row] for row in sorted(rows)]
-        return f"{self.unit}{'s' * (len(places) > 1)} {some(places)}"
+        return f"{self.unit}{'s' if len(places) > 1 else ''} {some(places)}"
 
     def column(self, position: int) -> list[str]:
         return [cells[position] for cells in self.rows]
@@ -68,16 +68,21 @@ class Table:
         return not (words and at_an_end and all(map(SUMMARY.fullmatch, words)))
 
     def of_pupils(self) -> "Table":
-        if self.unit == "file" or not (others := {row for row in range(len(self.rows)) if not self.is_pupils(row)}):
+        if self.unit == "file":
+            return self
+        others = {row for row in range(len(self.rows)) if not self.is_pupils(row)}
+        if not others:
             return self
         logger.warning(f"{self.name}: leaving out {self.listing(others)}, as further headers or summaries.")
-        if not (kept := [row for row in range(len(self.rows)) if row not in others]):
+        kept = [row for row in range(len(self.rows)) if row not in others]
+        if not kept:
             raise InputError(f"{self.name} holds no essays.")
         return replace(self, rows=[self.rows[row] for row in kept], places=[self.places[row] for row in kept])
 
     def score(self, row: int, column: int) -> float:
         cell = self.rows[row][column]
-        if (value := parse_number(cell)) is None:
+        value = parse_number(cell)
+        if value is None:
             raise InputError(
                 f"{self.where(row)}: the score {cell[:40]!r} is not a number, in {self.columns[column]!r}."
             )

@@ -46,7 +46,9 @@ def add_traits(rows: list[Row], tables: list[Table], settings: DataSettings, is_
         columns = some(dict.fromkeys(title[:40] for table in (*tables, *files) for title in table.columns), 30)
         raise InputError(f"No essay has a score for the trait {some(absent)}. The columns are {columns}.")
     if len(scores) > MAX_TRAITS:
-        raise InputError(f"There are {len(scores)} traits, and the limit is {MAX_TRAITS}. Choose with `trait_columns`.")
+        raise InputError(
+            f"There are {len(scores)} traits, and the limit is {MAX_TRAITS}.", hint="Choose with `trait_columns`."
+        )
 
     unsure = {position for by_essay in scores.values() for position, given in by_essay.items() if len(given) > 1}
     if unsure:
@@ -73,7 +75,9 @@ def _columns(table: Table, names: list[str]) -> dict[str, int]:
     for name, column in present:
         if name in ("", "score"):
             title = table.columns[column]
-            raise InputError(f"{table.name}: a trait cannot be named {title!r}. Rename it, or give `trait_columns`.")
+            raise InputError(
+                f"{table.name}: a trait cannot be named {title!r}.", hint="Rename it, or give `trait_columns`."
+            )
     return dict(present)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from essay_scoring.evaluation.statistics import bootstrap, kappa, mean_difference
-from essay_scoring.model.scale import Grades, ScoreScale, spelt
+from essay_scoring.model.scale import Grades, ScoreScale, format_score
 
 STANDARD, WEAK = 0.70, 0.40  # of QWK
 FEWEST_ESSAYS = 30  # with fewer, a bootstrap interval is itself too narrow
@@ -45,12 +45,14 @@ def advise(
     """From held-out marks: people's, the scorer's, and those that length alone gives."""
     count, agreement, errors = len(human), bootstrap(kappa, human, predicted), np.abs(predicted - human)
     unit = "grade" if isinstance(grades, list) else "mark"
-    close = scale.score_step * max(1, round((len(scale.scores) - 1) / 10) * (len(scale.scores) > MOST_STEPS + 1))
+    steps = len(scale.scores) - 1
+    close = scale.score_step * (round(steps / 10) if steps > MOST_STEPS else 1)
     within = f"within {'one ' + unit if close == 1 else f'{close:.2g} {unit}s'}"
     same, near = (binomtest(int(np.sum(errors <= limit + 1e-6)), count) for limit in (0, close))
     likely = [test.proportion_ci(0.9, "wilson") for test in (same, near)]
 
-    if is_unfit := is_unfit or bool(unfitness(human, predicted)):
+    is_unfit = is_unfit or bool(unfitness(human, predicted))
+    if is_unfit:
         use = "Do not use these marks: they are not close enough to yours."
         next_step = "Mark more essays yourself, and check that each mark is beside the right essay."
     elif count >= FEWEST_ESSAYS and agreement.low >= STANDARD:
@@ -69,7 +71,7 @@ def advise(
     # An essay that a person checks ends with the right mark. The shares assume the worse end of each range.
     unchecked = [min((1 - AGREEMENT) / max(1 - span.low, 1e-9), 1) for span in likely]
     notes = [
-        f"For nine in ten final marks to be {within} of yours, about {unchecked[1]:.0%} of the pile could go "
+        f"For nine in ten final marks to be {within} of yours, about {unchecked[1]:.0%} of the class could go "
         f"unchecked. For nine in ten to be exactly yours, about {unchecked[0]:.0%} could."
     ]
     if error_after:
@@ -79,7 +81,7 @@ def advise(
         )
     if np.ptp(human) < 0.7 * (scale.score_max - scale.score_min):
         low, high, lowest, highest = (
-            spelt(x, grades) for x in (human.min(), human.max(), scale.score_min, scale.score_max)
+            format_score(x, grades) for x in (human.min(), human.max(), scale.score_min, scale.score_max)
         )
         notes.append(
             f"Your marks run only from {low} to {high}, on a scale from {lowest} to {highest}. "

@@ -7,6 +7,8 @@ import evaluate
 import numpy as np
 from numpy.typing import ArrayLike
 
+from essay_scoring.data.scales import infer_scale
+from essay_scoring.errors import InputError
 from essay_scoring.evaluation.statistics import correlation, kappa
 from essay_scoring.model.scale import ScoreScale
 
@@ -30,7 +32,8 @@ class QuadraticWeightedKappa(evaluate.Metric):
         points = np.asarray(scale, dtype=float)
         scores = np.array([predictions, references], dtype=float)
         positions = np.abs(scores[..., None] - points).argmin(-1)
-        if (off_scale := ~np.isclose(points[positions], scores)).any():
+        off_scale = ~np.isclose(points[positions], scores)
+        if off_scale.any():
             raise ValueError(f"The score {scores[off_scale][0]:g} is not on the scale.")
         return {"qwk": float(kappa(*positions))}
 
@@ -45,3 +48,18 @@ def agreement(human: ArrayLike, predicted: ArrayLike, continuous: ArrayLike, sca
         "pearson": float(correlation(np.array(human), np.array(continuous))),
         "rmse": float(np.sqrt(np.mean(np.square(np.subtract(human, continuous))))),
     }
+
+
+def qwk(human: ArrayLike, predicted: ArrayLike) -> float:
+    """Quadratic weighted kappa over the whole scale, so that a score which nobody got still counts as a step."""
+    try:
+        scores = np.array([np.asarray(human), np.asarray(predicted)], dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError("qwk takes two lists of numbers, with one from each for every essay.") from error
+    if scores.ndim != 2 or not scores.size or not np.isfinite(scores).all():
+        raise InputError("qwk takes two lists of numbers, with none missing.")
+    try:
+        infer_scale(scores.ravel().tolist())
+    except InputError as error:
+        raise InputError("These scores lie on no short, even scale. Round the predictions to marks first.") from error
+    return float(kappa(*scores))

@@ -91,7 +91,8 @@ def interval(values: np.ndarray) -> tuple[float, float]:
 
 
 def bootstrap(statistic: Callable[..., np.ndarray], *columns: np.ndarray) -> Estimate:
-    if (essays := len(columns[0])) < 2:
+    essays = len(columns[0])
+    if essays < 2:
         return Estimate(float("nan"), float("nan"), float("nan"), essays)
     values = resampled(statistic, *columns)
     return Estimate(float(values[0]), *interval(values), essays)

@@ -35,7 +35,7 @@ CACHE_VERSION = 1
 STATISTICS = ("cls", "mean", "max")
 DIGEST_BYTES = 16
 READ_AT_ONCE = 32
-REVISED = {"int8": "int8-2"}  # a precision whose rounding changes must not read its old entries
+REVISED = {"int8": "int8-2", "bf16": "bf16-2"}  # a precision whose rounding changes must not read its old entries
 
 
 own_cache: ContextVar[Path | None] = ContextVar("own_cache", default=None)

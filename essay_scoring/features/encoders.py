@@ -12,7 +12,7 @@ from transformers.initialization import no_init_weights
 
 from essay_scoring.errors import InputError, some
 from essay_scoring.features.runtime import quietly
-from essay_scoring.features.saved import ARCHITECTURE, loading, saved_settings
+from essay_scoring.features.saved import HEAD_SHAPE, loading, saved_settings
 from essay_scoring.features.trial import trying
 from essay_scoring.files import writing
 from essay_scoring.model.configuration_aes import EssayScoringConfig
@@ -47,7 +47,8 @@ def _load_whole(model_class: Any, source: str, **options: Any) -> Any:
 
 def load_scorer(source: str, trust_remote_code: bool = False, **options: Any) -> BertForEssayScoring:
     """With this library's code, unless the folder's own is trusted: it may hold a pooler that is unknown here."""
-    if not (settings := saved_settings(source)):
+    settings = saved_settings(source)
+    if not settings:
         raise InputError(f"{source} is not a saved scorer.")
     model_class: Any = BertForEssayScoring
     with loading(source), quietly():
@@ -116,7 +117,8 @@ class Encoder:
         except ValueError as error:
             raise InputError(str(error)) from error
         stock = self.loaded.encoder if self.saved else self.loaded
-        if self.saved and depth > (kept := max(self.loaded.pooling.layers)):
+        kept = max(self.loaded.pooling.layers) if self.saved else depth
+        if depth > kept:
             raise InputError(f"The pooling {settings['pooling']} reads layer {depth}, and {self.source} keeps {kept}.")
         window_size = _window_size(stock, settings.get("whole_essay", True))
         config = EssayScoringConfig(encoder_config=copy.deepcopy(self.settings), window_size=window_size, **settings)
@@ -128,8 +130,7 @@ class Encoder:
         model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()}, assign=frozen)
         if frozen:
             model.encoder = self.shared.setdefault(depth, model.encoder)
-        shape = (*ARCHITECTURE, "kernel_head")
-        lends = self.saved and all(getattr(self.loaded.config, name) == getattr(config, name) for name in shape)
+        lends = self.saved and all(getattr(self.loaded.config, name) == getattr(config, name) for name in HEAD_SHAPE)
         for name, part in model.named_children():
             if part is not model.encoder:
                 part.apply(model._init_weights)

@@ -40,7 +40,8 @@ def edited_poolers(pooling: str) -> dict[str, str]:
     except ValueError:
         return {}  # it is reported once the encoder's depth is known
     classes: dict[str, type] = {**{name: TOKEN_POOLERS[name] for name in layers.values()}, join: LAYER_POOLERS[join]}
-    return {name: code for name, cls in classes.items() if (code := code_digest(cls)) != AS_SHIPPED.get(name)}
+    digests = {name: code_digest(cls) for name, cls in classes.items()}
+    return {name: code for name, code in digests.items() if code != AS_SHIPPED.get(name)}
 
 
 def register_pooler(name: str, pooler: type[TokenPooler] | type[LayerPooler]) -> None:

@@ -14,7 +14,8 @@ from essay_scoring.errors import InputError
 
 MODEL_TYPE = "essay-scoring"
 _LOADING = threading.RLock()  # transformers patches torch while it loads a model, so threads take turns
-ARCHITECTURE = ("pooling", "head", "use_counts")
+ARCHITECTURE = ("pooling", "head", "use_counts")  # what a training that starts from a saved scorer takes from it
+HEAD_SHAPE = (*ARCHITECTURE, "kernel_head")  # what must agree for it to take the saved head's weights too
 
 
 @contextmanager
@@ -46,7 +47,8 @@ def scorers_inside(source: str) -> dict[str, dict[str, Any]]:
         return {}
     folders = [path.parent for depth in (1, 2, 3) for path in sorted(Path(source).glob("*/" * depth + "config.json"))]
     finished = [str(path) for path in folders if not path.name.startswith(("checkpoint-", "."))]
-    return {path: settings for path in finished if (settings := saved_settings(path))}
+    configs = {path: saved_settings(path) for path in finished}
+    return {path: settings for path, settings in configs.items() if settings}
 
 
 def model_identity(source: str) -> str:

@@ -9,6 +9,7 @@ import torch
 from essay_scoring.errors import InputError
 from essay_scoring.features.runtime import quietly
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.text import EncodedEssay
 
 TEXTS = [
     "Computers help people.",
@@ -37,7 +38,8 @@ def try_encoder(model: BertForEssayScoring, tokenizer: Any, source: str, precisi
         layers = model.layer_states(inputs["input_ids"], mask, precision)
         if len(layers) != max(model.pooling.layers) or any(layer.shape[:3] != mask.shape for layer in layers):
             raise ValueError("it does not give one state for each token at each layer.")
-        if not (stacked := torch.stack(layers)[:, :, 0, : len(essays[0].windows[0])]).isfinite().all():
+        stacked = torch.stack(layers)[:, :, 0, : len(essays[0].windows[0])]
+        if not stacked.isfinite().all():
             raise ValueError("its states are not finite.")
         return stacked
 
@@ -50,6 +52,35 @@ def try_encoder(model: BertForEssayScoring, tokenizer: Any, source: str, precisi
             raise ValueError("padding changes its states, so a score would depend on the other essays in its batch.")
         if "cls" in model.pooling.classes and torch.allclose(padded[:, 0, 0], padded[:, 1, 0], atol=1e-6):
             raise ValueError("its first token sees no other, so the cls pooler would read nothing. Try ahs-mm-cc.")
+    _try_poolers(model, essays)
     if precision != "fp32":
         with trying(source, f" in {precision}, so give `precision=fp32`"):
             states(2, precision)
+
+
+def _try_poolers(model: BertForEssayScoring, essays: list[EncodedEssay]) -> None:
+    """The head is built before any essay is read, from the widths that the poolers declare."""
+    inputs, pooling = model.collate(essays), model.pooling
+    mask = inputs["attention_mask"].bool()
+    layers = model.layer_states(inputs["input_ids"], mask, "fp32")
+    vectors = []
+    for layer, pooler in zip(pooling.layers, pooling.token_poolers, strict=True):
+        states = layers[layer - 1]
+        vectors.append(pooler(states, mask))
+        shape, hidden = tuple(vectors[-1].shape), states.shape[-1]
+        if shape != (len(essays), pooler.widening * hidden):
+            is_wider = len(shape) == 2 and shape[1] % hidden == 0
+            raise InputError(
+                f"{type(pooler).__name__} gives the shape {shape} for {len(essays)} essays and a hidden "
+                f"size of {hidden}.",
+                hint=f"Add widening = {shape[1] // hidden} to its class."
+                if is_wider
+                else "Return one vector for each essay, as wide as the hidden size times the class's widening.",
+            )
+    shape = tuple(pooling.layer_pooler(vectors).shape)
+    if shape != (len(essays), pooling.layer_pooler.width):
+        raise InputError(
+            f"{type(pooling.layer_pooler).__name__} gives the shape {shape} for {len(essays)} essays, and says that "
+            f"its width is {pooling.layer_pooler.width}.",
+            hint="Return one vector for each essay, and set self.width to its width in __init__(self, widths).",
+        )

@@ -87,13 +87,19 @@ class EssayScoringConfig(PreTrainedConfig):
 
     @property
     def score_fields(self) -> tuple[str, ...]:
-        predicted = ["grade"] * bool(self.grades) + list(self.trait_scales)
-        return (*SCORE_FIELDS, *(f"predicted_{name}" for name in predicted), *["left_out"] * self.answer_only)
+        names = list(SCORE_FIELDS)
+        if self.grades:
+            names.append("predicted_grade")
+        names += [f"predicted_{trait}" for trait in self.trait_scales]
+        if self.answer_only:
+            names.append("left_out")
+        return tuple(names)
 
     @property
     def scorer_flags(self) -> list[str]:
         """What every score carries. A format-1 scorer goes on giving the flags that it gave."""
-        return ["unfit_scorer"] * bool(self.format_version > 1 and (self.trained_on or {}).get("unfit"))
+        is_unfit = (self.trained_on or {}).get("unfit")
+        return ["unfit_scorer"] if is_unfit and self.format_version > 1 else []
 
     def continuous_score(self, output: float, calibrated: bool = True) -> float:
         return self.scale.continuous_score(output, calibrated)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .passages import words_of
-from .scale import spelt
+from .format2_passages import words_of
+from .scale import format_score
 from .text import EncodedEssay, Reader
 
 MOST_GROUPS, FEWEST_GROUPS = 8, 3
@@ -67,7 +67,7 @@ def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[st
 def explanation(
     reader: Reader, text: str, essay: EncodedEssay, score: dict[str, Any], outputs: Outputs
 ) -> dict[str, Any]:
-    config, words, usual = reader.config, len(essay.words), round(float(reader.wording.usual_length[0]))
+    config, words, usual = reader.config, len(essay.words), round(float(reader.statistics.usual_length[0]))
     passages = passage_effects(reader, text, outputs) if essay.windows else []
     least = SMALLEST_EFFECT * (config.score_max - config.score_min)
     ordered = sorted(
@@ -94,7 +94,7 @@ def explanation(
     for name, value in traits.items():
         low, high = config.trait_scales[name].score_min, config.trait_scales[name].score_max
         reasons.append(
-            f"{name.replace('_', ' ').capitalize()}: {spelt(value, None)}, on a scale from {low:g} to {high:g}."
+            f"{name.replace('_', ' ').capitalize()}: {format_score(value, None)}, on a scale from {low:g} to {high:g}."
         )
     found = {"passages": passages, "raising": raising, "lowering": lowering, "traits": traits}
     return {"reasons": reasons, **found, "words": words, "usual_words": usual}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
-from .text import surface_counts
+from .format2_measures import surface_counts
 
 
 class Standardizer(nn.Module):

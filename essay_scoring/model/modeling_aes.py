@@ -26,7 +26,7 @@ from .pooler_source import HOME, own_poolers_file
 from .pooling import EssayPooling
 from .scale import named_scores
 from .screen import Screen
-from .text import EncodedEssay, Reader, check_texts
+from .text import EncodedEssay, Reader, checked_texts
 
 ESSAYS_PER_CHUNK = 1024
 PIPELINES = {"essay-scoring": {"impl": f"pipeline_aes.{EssayScoringPipeline.__name__}", "pt": ["AutoModel"]}}
@@ -122,7 +122,13 @@ class BertForEssayScoring(PreTrainedModel):
         special = zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
         known = {token: i for token, i in special if i != tokenizer.unk_token_id}
         return Reader(
-            self.config, tokenize, opening, closing, known, self.screen.wording, _known_words.setdefault(tokenizer, {})
+            self.config,
+            tokenize,
+            opening,
+            closing,
+            known,
+            self.screen.statistics,
+            _known_words.setdefault(tokenizer, {}),
         )
 
     def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
@@ -253,16 +259,19 @@ class BertForEssayScoring(PreTrainedModel):
 
     def scores_from(self, essays: Sequence[EncodedEssay], pooled: Tensor) -> list[dict[str, Any]]:
         """`pooled` has a vector for each essay that is not empty."""
-        config, wording, scores = self.config, self.screen.wording, []
+        config, statistics, scores = self.config, self.screen.statistics, []
         outputs = iter(self.head_outputs([essay for essay in essays if essay.windows], pooled))
         for essay in essays:
             score: dict[str, Any] = dict.fromkeys(config.score_fields)
+            score["flags"] = statistics.flags(essay, config.flag_limits)
             if essay.windows:
                 score |= named_scores(
                     next(outputs), config.scale, config.interval_radius, config.trait_scales, config.grades
                 )
-            score["flags"] = wording.flags(essay, config.flag_limits) + config.scorer_flags * bool(essay.windows)
-            scores.append(score | ({"left_out": essay.left_out} if config.answer_only else {}))
+                score["flags"] += config.scorer_flags
+            if config.answer_only:
+                score["left_out"] = essay.left_out
+            scores.append(score)
         return scores
 
     def explain(
@@ -274,18 +283,17 @@ class BertForEssayScoring(PreTrainedModel):
         self, texts: Sequence[str], tokenizer: Any, precision: str | None = None, explain: bool = False
     ) -> list[dict[str, Any]]:
         """Return `config.score_fields` for each text. An empty essay gets the flag "empty", and None for the rest."""
-        texts = texts if isinstance(texts, str) else list(texts)
-        check_texts(texts)
+        texts = checked_texts(texts)
         if self.dtype != torch.float32:
             raise ValueError(f"The weights are {self.dtype}. Load them as float32, and pass precision='bf16' instead.")
         scores, precision = [], precision or self.config.precision
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
             scores += self.scores_from(essays, self.pooled([essay for essay in essays if essay.windows], precision))
-            for position, essay in enumerate(essays if explain else [], start):
-                scores[position]["explanation"] = self.explain(
-                    texts[position], essay, scores[position], tokenizer, precision
-                )
+            if explain:
+                for position, essay in enumerate(essays, start):
+                    score = scores[position]
+                    score["explanation"] = self.explain(texts[position], essay, score, tokenizer, precision)
         return scores
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from transformers import Pipeline
 
 from .head_only import named_tokenizer
+from .text import checked_texts
 
 
 class EssayScoringPipeline(Pipeline):
@@ -39,7 +40,7 @@ class EssayScoringPipeline(Pipeline):
         return scores[0] if isinstance(inputs, str) else scores
 
     def preprocess(self, input_: Any, **parameters: Any) -> dict[str, Any]:
-        return {"texts": [input_] if isinstance(input_, str) else list(input_)}
+        return {"texts": [input_] if isinstance(input_, str) else checked_texts(input_)}
 
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
         return self.model.score(input_tensors["texts"], self.tokenizer, **parameters)

@@ -62,7 +62,8 @@ def statements(name: str, value: Any, seen: set[str], built_in_too: bool = False
     else:
         for need in _needs(value).items():
             yield from statements(*need, seen, built_in_too)
-        yield _text(value) + f"\n{name} = {value.__name__}\n" * (name != value.__name__)
+        alias = "" if name == value.__name__ else f"\n{name} = {value.__name__}\n"
+        yield _text(value) + alias
 
 
 def own_poolers_file(poolers: dict[str, type]) -> str:

@@ -11,7 +11,7 @@ TOLERANCE = 1e-6
 Grades = list[str] | str | None
 
 
-def spelt(score: float, grades: Grades) -> str:
+def format_score(score: float, grades: Grades) -> str:
     """A score between two grades, such as the mean of two markers, names both."""
     if isinstance(grades, list):
         return "/".join(grades[place - 1] for place in sorted({math.floor(score), math.ceil(score)}))
@@ -29,7 +29,8 @@ class ScoreScale:
     calibration_intercept: float = 0.0
 
     def __str__(self) -> str:
-        step = {3: "thirds", 6: "sixths"}.get(round(1 / self.score_step, 6), f"steps of {self.score_step:g}")  # type: ignore[call-overload]
+        fractions: dict[float, str] = {3: "thirds", 6: "sixths"}
+        step = fractions.get(round(1 / self.score_step, 6), f"steps of {self.score_step:g}")
         return f"{self.score_min:g} to {self.score_max:g} in {step}"
 
     def __contains__(self, score: float) -> bool:
@@ -45,8 +46,10 @@ class ScoreScale:
     def to_unit(self, scores: Iterable[float]) -> list[float]:
         return [(score - self.score_min) / (self.score_max - self.score_min) for score in scores]
 
-    def with_line(self, slope: float = 1.0, intercept: float = 0.0) -> "ScoreScale":
+    def with_calibration(self, slope: float = 1.0, intercept: float = 0.0) -> "ScoreScale":
         return ScoreScale(self.score_min, self.score_max, self.score_step, slope, intercept)
+
+    with_line = with_calibration  # its name in a released interface
 
     def continuous_score(self, output: float, calibrated: bool = True) -> float:
         """Turn the head's output, where 0 and 1 are the ends of the scale, into an unrounded score."""
@@ -79,7 +82,7 @@ def named_scores(
     scores: dict[str, Any] = {"predicted_score": scale.nearest_score(continuous), "continuous_score": continuous}
     scores["score_low"], scores["score_high"] = scale.interval(continuous, radius)
     if grades:
-        scores["predicted_grade"] = spelt(scores["predicted_score"], grades)
+        scores["predicted_grade"] = format_score(scores["predicted_score"], grades)
     for (name, trait), output in zip(traits.items(), outputs[1:], strict=True):
         scores[f"predicted_{name}"] = trait.nearest_score(trait.continuous_score(output))
     return scores

@@ -1,4 +1,4 @@
-"""The wording of the training essays, kept among the model's weights."""
+"""The statistics of the training essays' words, kept among the model's weights."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
-from .flags import Wording
+from .format2_flags import WordStatistics
 from .text import EncodedEssay
 
 
 class Screen(nn.Module):
-    """Its buffers are the fields of `Wording`."""
+    """Its buffers are the fields of `WordStatistics`."""
 
     classes = 256  # one for each of the commonest words, and the last for all other words
 
@@ -28,21 +28,23 @@ class Screen(nn.Module):
             init.zeros_(buffer)
 
     @property
-    def wording(self) -> Wording:
-        return Wording(**{name: buffer.cpu().numpy() for name, buffer in self.named_buffers()})
+    def statistics(self) -> WordStatistics:
+        return WordStatistics(**{name: buffer.cpu().numpy() for name, buffer in self.named_buffers()})
+
+    wording = statistics  # its name in a released interface
 
     def token_uses(self, essay: EncodedEssay) -> tuple[Tensor, Tensor]:
-        ids, uses = self.wording.token_uses(essay)
+        ids, uses = self.statistics.token_uses(essay)
         return torch.from_numpy(ids), torch.from_numpy(uses).float()
 
     def word_classes(self, words: Sequence[int]) -> Tensor:
-        return torch.from_numpy(self.wording.word_classes(words))
+        return torch.from_numpy(self.statistics.word_classes(words))
 
     def measures(self, essay: EncodedEssay) -> dict[str, float]:
-        return self.wording.measures(essay)
+        return self.statistics.measures(essay)
 
     def measures_from(self, essay: EncodedEssay, tokens: object, classes: object) -> dict[str, float]:
         return self.measures(essay)
 
     def flags(self, essay: EncodedEssay, limits: dict[str, list[float | None]] | None) -> list[str]:
-        return self.wording.flags(essay, limits)
+        return self.statistics.flags(essay, limits)

@@ -12,14 +12,14 @@ from essay_scoring.data.columns import find_column
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.formats import write_table
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import TooFew, training_split
-from essay_scoring.model.passages import PassageFinder, without
-from essay_scoring.model.text import surface_counts
-from essay_scoring.model.typography import plain_text
+from essay_scoring.data.splitting import TooFew, training_split
+from essay_scoring.model.format2_measures import surface_counts
+from essay_scoring.model.format2_passages import PassageFinder, without
+from essay_scoring.model.format2_typography import plain_text
 from essay_scoring.runs.pile import Pile
 from essay_scoring.training.choosing import spanning
-from essay_scoring.training.few_marks import length_ranks
 from essay_scoring.training.learner import Learner
+from essay_scoring.training.length_prior import length_ranks
 from essay_scoring.training.recipe import Recipe
 
 logger = logging.getLogger(__name__)

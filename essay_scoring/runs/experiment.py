@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from essay_scoring.data.corpus import Corpus, check_grades, check_scores
+from essay_scoring.data.grown_sheet import as_before, parts_by_key
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import Split, as_before, essay_parts, make_splits
+from essay_scoring.data.splits import HeldOutSplit, LeaveOneOutSplit, Split
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.runtime import on_main_process
@@ -72,7 +74,7 @@ class Experiment:
             check_onnx_installed()
 
     def _on_saved_scale(self, split: Split) -> Split:
-        scale = self.learner.encoder.loaded.config.scale.with_line()
+        scale = self.learner.encoder.loaded.config.scale.with_calibration()
         check_grades(self.corpus, self.learner.encoder.loaded.config.grades)
         for part in split.parts.values():
             check_scores(part, scale)
@@ -89,7 +91,7 @@ class Experiment:
         )
 
     def _parts(self, split: Split) -> dict[str, str]:
-        return dict(zip(*essay_parts(split, self.corpus)[1:], strict=True))
+        return parts_by_key(split, self.corpus)
 
     def _run(self, split: Split) -> Run:
         """A run that the same command finished under an earlier release stays finished, on the split that it had."""
@@ -103,7 +105,11 @@ class Experiment:
                     f"An earlier release finished {earlier.path}, with other defaults. To train it as this release "
                     "does, give `overwrite_output_dir`."
                 )
-                folds = make_splits(self.corpus, self.data, recipe.split_seed) if split.leave_one_out else [split]
+                folds = (
+                    make_splits(self.corpus, self.data, recipe.split_seed)
+                    if isinstance(split, LeaveOneOutSplit)
+                    else [split]
+                )
                 return Run(next(fold for fold in folds if fold.place == split.place), earlier)
         if self._can_grow:
             # With no folder named, the run on the shorter sheet has another name, and stays as it is.
@@ -123,7 +129,7 @@ class Experiment:
             name = slug(split.prompt) + "-alone" * ("pooled" in split.place)
             path = path / f"prompt-{name}" / f"fold-{split.fold}"
         if path.resolve() == Path(self.learner.recipe.encoder).resolve():
-            raise InputError(f"{path} holds the model that this run reads. Choose another `output_dir`.")
+            raise InputError(f"{path} holds the model that this run reads.", hint="Choose another `output_dir`.")
         return RunFolder(path, split.place | settings, self.output.overwrite_output_dir)
 
     def _finished(self, folder: RunFolder, split: Split) -> RunResult | None:
@@ -207,7 +213,10 @@ class Experiment:
 
     def score(self, pile: Pile) -> None:
         folder = self.path if self.data.several_prompts else self.runs[0].folder.path
-        sources = (Source(self.scorer_of(x), x.split.parts.get("train"), bool(x.split.unmarked)) for x in self.runs)
+        sources = (
+            Source(self.scorer_of(x), x.split.parts.get("train"), not isinstance(x.split, HeldOutSplit))
+            for x in self.runs
+        )
         scorers = dict(zip(pile.rows_by_prompt, sources, strict=True))
         score_pile(
             pile, scorers, self.learner.recipe, self.output, Path(self.output.predictions_file or folder / PREDICTIONS)

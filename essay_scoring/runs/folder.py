@@ -74,7 +74,7 @@ class RunFolder:
     def check(self) -> None:
         """Refuse a folder that holds anything but this run."""
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. `output_dir` must name a folder.")
+            raise InputError(f"{self.path} is a file.", hint="`output_dir` must name a folder.")
         if not (self.path / IDENTITY).exists():
             if others := sorted(path.name for path in self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} is not empty ({some(others)}) and holds no run. Choose another folder.")
@@ -82,8 +82,8 @@ class RunFolder:
             changed := [x for x in self._differences() if not (self.grows and x in OF_THE_SHEET)]
         ):
             raise InputError(
-                f"{self.path} holds another run, which differs in {some(changed)}. "
-                "Choose another `output_dir`, or replace it with `overwrite_output_dir`."
+                f"{self.path} holds another run, which differs in {some(changed)}.",
+                hint="Choose another `output_dir`, or replace it with `overwrite_output_dir`.",
             )
 
     def finished(self, parts: list[str], needs_weights: bool) -> RunResult | None:

@@ -9,9 +9,9 @@ from typing import Any
 
 from essay_scoring.data.formats import write_table
 from essay_scoring.errors import some
-from essay_scoring.model.passages import without
-from essay_scoring.model.scale import Grades, spelt
-from essay_scoring.model.text import hashed_words
+from essay_scoring.model.format2_measures import hashed_words
+from essay_scoring.model.format2_passages import without
+from essay_scoring.model.scale import Grades, format_score
 from essay_scoring.runs.pile import Pile, companions
 
 logger = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Gradebook:
         return self.own_marks.get(row, self.scores.get(row, {}).get("predicted_score"))
 
     def mark_of(self, row: int) -> str:
-        return "" if (score := self.score_of(row)) is None else spelt(score, self.grades)
+        return "" if (score := self.score_of(row)) is None else format_score(score, self.grades)
 
     def score_sheet(self, fields: list[str]) -> Sheet:
         """The user's own rows and columns, and then the scorer's. Rows that have her mark are left out."""
@@ -173,7 +173,7 @@ class Gradebook:
             rows = self.essays_of.get(pupil, [])
             is_free = not cells[column].strip(" -")
             if len(rows) == 1 and is_free and (score := self.score_of(rows[0])) is not None:
-                cells[column] = spelt(score, grades)
+                cells[column] = format_score(score, grades)
         return sheet
 
     def write(self, path: Path, fields: list[str]) -> None:

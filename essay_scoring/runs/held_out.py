@@ -52,7 +52,9 @@ def _plain(scores: np.ndarray) -> list[float | None]:
 
 
 def changed(path: Path, cause: object) -> InputError:
-    return InputError(f"{path} is missing or has been changed ({cause}). Repeat the run with `overwrite_output_dir`.")
+    return InputError(
+        f"{path} is missing or has been changed ({cause}).", hint="Repeat the run with `overwrite_output_dir`."
+    )
 
 
 def read_predictions(path: Path) -> Predictions:

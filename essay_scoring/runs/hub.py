@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 MODEL_FILES = (
     *("README.md", "config.json", "model.safetensors"),
     *sorted(path.name for path in Path(model.__file__).parent.glob("[!_]*.py")),
+    *("flags.py", "housekeeping.py", "passages.py", "typography.py"),  # as an earlier release named them
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes", "sentencepiece.bpe.model", "spm.model", "spiece.model"),
 )
@@ -34,7 +35,9 @@ def repository_name(upload: UploadSettings, experiment: str, prompt: str, fold: 
     try:
         validate_repo_id(name)
     except ValueError as error:
-        raise InputError(f"The Hub would refuse the name {name}. Choose another `hub_model_id`. {error}") from error
+        raise InputError(
+            f"The Hub would refuse the name {name}.", hint=f"Choose another `hub_model_id`. {error}"
+        ) from error
     return name
 
 

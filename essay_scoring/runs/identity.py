@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from essay_scoring.data.corpus import Corpus
+from essay_scoring.data.folds import folds_checksum
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import folds_checksum
 from essay_scoring.errors import InputError
 from essay_scoring.features.pooler_code import edited_poolers
 from essay_scoring.features.saved import ARCHITECTURE, model_identity
@@ -13,7 +13,8 @@ from essay_scoring.files import digest, slug
 from essay_scoring.model.configuration_aes import FORMAT_VERSION
 from essay_scoring.runs.settings import RunSettings
 from essay_scoring.training.learner import MODEL_SETTINGS, Learner
-from essay_scoring.training.recipe import BATCH_SIZE, Recipe
+from essay_scoring.training.recipe import BATCH_SIZE, Recipe, tuning_of
+from essay_scoring.training.schedule import planned_settings
 from essay_scoring.training.trainer_settings import SHAPING
 
 # A setting that is off is left out, so that adding one renames no run.
@@ -32,22 +33,19 @@ EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 READING = (
     *("text_column", "score_column", "id_column", "prompt_column"),
-    *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt"),
+    *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt", "num_folds"),
 )
 
 
 def experiment_settings(learner: Learner, data: DataSettings, trains: bool = True) -> dict[str, Any]:
     """The identity of a run, but for its prompt and fold."""
     settings = _settings(learner.recipe, learner, data, trains)
-    tuning = learner.recipe.tuning or learner.recipe
+    tuning = tuning_of(learner.recipe) or learner.recipe
     if trains and tuning.trains_encoder and tuning.fits_head_first:
         settings["fresh_head"] = True
-        # What is planned is in the results, as `schedule`.
-        if tuning.plans_rate:
-            settings.pop("learning_rate", None)
-        if tuning.plans_batch_size:
-            settings.pop("batch_size", None)
-        if tuning.plans_epochs:
+        planned = planned_settings(tuning)  # their values are in the results, as `schedule`
+        settings = {name: value for name, value in settings.items() if name not in planned}
+        if "num_train_epochs" in planned:
             settings["epochs_planned_for"] = "cpu" if learner.args.device.type == "cpu" else "gpu"
     return settings
 

@@ -111,8 +111,8 @@ def _measure_part(
         found["qwk_length_only"] = agreement(examples.scores, *baseline, split.marking_scale)["qwk"]
     predictions = Predictions.of(part, *to_scores(config.scale, outputs))
     if name == "test":  # the validation essays help to set the interval and the flags' limits
-        wording = trained.model.screen.wording
-        flags = [wording.flags(essay, config.flag_limits) for essay in examples.essays]
+        statistics = trained.model.screen.statistics
+        flags = [statistics.flags(essay, config.flag_limits) for essay in examples.essays]
         found |= interval_figures(list(map(config.interval, predictions.continuous)), examples.scores)
         found |= {"flagged": sum(map(bool, flags)) / len(flags), "flags": dict(Counter(x for y in flags for x in y))}
     for (trait, scale), values in zip(config.trait_scales.items(), trait_outputs, strict=True):

@@ -16,6 +16,7 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.files import staged, write_json
 from essay_scoring.model import text as text_handling
+from essay_scoring.model.format2_measures import surface_counts
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
@@ -23,10 +24,9 @@ logger = logging.getLogger(__name__)
 INPUTS = ["input_ids", "attention_mask", "counts"]
 SCRIPT, WEIGHTS = "onnx_scorer.py", "scorer.weights"
 # The export gets the model's own files, so that the two cannot drift apart.
-SHARED_PACKAGE, SHARED_FILES = (
-    "essay_text_2",
-    ("flags.py", "housekeeping.py", "passages.py", "scale.py", "text.py", "typography.py"),
-)
+SHARED_PACKAGE = "essay_reading_2"
+MODEL_FOLDER = Path(text_handling.__file__).parent
+SHARED_FILES = [MODEL_FOLDER / "scale.py", MODEL_FOLDER / "text.py", *MODEL_FOLDER.glob("format2_*.py")]
 SETTINGS_KEPT = (
     *("clean_text", "whole_essay", "window_size", "answer_only", "passage_limits", "question_runs"),
     *("interval_radius", "flag_limits", "scorer_flags", "grades"),
@@ -64,8 +64,9 @@ def export_onnx(source: str, folder: Path) -> None:
     if not tokenizer.is_fast:
         raise InputError(f"{source} cannot be exported: its tokenizer does not run in the tokenizers library.")
     ours = (exported.GRAPH, exported.TOKENIZER, exported.WORDING, SCRIPT, WEIGHTS)
-    if not (folder / exported.SETTINGS).exists() and (taken := [name for name in ours if (folder / name).exists()]):
-        raise InputError(f"{folder} holds another {taken[0]}. Choose another `output_dir`.")
+    taken = [name for name in ours if (folder / name).exists()]
+    if taken and not (folder / exported.SETTINGS).exists():
+        raise InputError(f"{folder} holds another {taken[0]}.", hint="Choose another `output_dir`.")
     with staged(next(path for path in folder.absolute().parents if path.exists())) as stage:
         try:
             _write_graph(model, tokenizer, stage / exported.GRAPH)
@@ -87,13 +88,14 @@ def _write_graph(model: BertForEssayScoring, tokenizer: Any, path: Path) -> None
     # The example has padding, or the trace would leave the mask out.
     ids = torch.full((2, 12), model.encode(["An essay."], tokenizer)[0].windows[0][0])
     mask = (torch.arange(12) < torch.tensor([[12], [7]])).long()
-    counts = torch.tensor(text_handling.surface_counts("An essay."))
+    counts = torch.tensor(surface_counts("An essay."))
     axes = {name: {0: "windows", 1: "tokens"} for name in INPUTS[:2]}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of each Python branch; `_verify` checks the result
         example = (ids, mask, counts)
         options: dict[str, Any] = {"input_names": INPUTS, "output_names": ["outputs"], "dynamic_axes": axes}
-        (scratch := path.with_name("traced")).mkdir()
+        scratch = path.with_name("traced")
+        scratch.mkdir()
         torch.onnx.export(_OneEssay(model).eval(), example, str(scratch / path.name), dynamo=False, **options)
     if sum(file.stat().st_size for file in scratch.iterdir()) > LARGEST_GRAPH_BYTES or len([*scratch.iterdir()]) > 1:
         import onnx
@@ -119,10 +121,10 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
     }
     write_json(folder / exported.SETTINGS, settings)
     tokenizer.backend_tokenizer.save(str(folder / exported.TOKENIZER))
-    np.savez_compressed(folder / exported.WORDING, **vars(model.screen.wording))
+    np.savez_compressed(folder / exported.WORDING, **vars(model.screen.statistics))
     (folder / SHARED_PACKAGE).mkdir()
-    for name in SHARED_FILES:
-        shutil.copyfile(Path(text_handling.__file__).with_name(name), folder / SHARED_PACKAGE / name)
+    for path in SHARED_FILES:
+        shutil.copyfile(path, folder / SHARED_PACKAGE / path.name)
     script = Path(exported.__file__).read_text("utf-8").replace("essay_scoring.model.", f"{SHARED_PACKAGE}.")
     (folder / SCRIPT).write_text(script, "utf-8")
 

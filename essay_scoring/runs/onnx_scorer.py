@@ -20,7 +20,7 @@ from tokenizers import Tokenizer
 if not __package__:  # this is an export, which has the model's text handling beside it
     sys.path.append(str(Path(__file__).parent))
 
-from essay_scoring.model.flags import Wording
+from essay_scoring.model.format2_flags import WordStatistics
 from essay_scoring.model.scale import ScoreScale, named_scores
 from essay_scoring.model.text import EncodedEssay, Reader
 
@@ -40,9 +40,9 @@ class OnnxScorer:
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True  # an essay that spells out "[SEP]" is text like any other
         with np.load(Path(folder, WORDING)) as arrays:
-            self.wording = Wording(**arrays)
+            self.statistics = WordStatistics(**arrays)
         self.reader = Reader(
-            config, self._tokenize, config.opening, config.closing, config.special_tokens, self.wording
+            config, self._tokenize, config.opening, config.closing, config.special_tokens, self.statistics
         )
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
@@ -63,12 +63,13 @@ class OnnxScorer:
         return self.outputs_of(self.reader.encode([text])[0])
 
     def _score(self, essay: EncodedEssay) -> dict[str, Any] | None:
-        if not (outputs := self.outputs_of(essay)):
+        outputs = self.outputs_of(essay)
+        if not outputs:
             return None
         config = self.config
         traits = {trait["name"]: ScoreScale(**trait["scale"]) for trait in config.traits}
         scores = named_scores(outputs, ScoreScale(**config.scale), config.interval_radius, traits, config.grades)
-        flags = self.wording.flags(essay, config.flag_limits) + config.scorer_flags
+        flags = self.statistics.flags(essay, config.flag_limits) + config.scorer_flags
         return {**scores, "flags": flags, **({"left_out": essay.left_out} if config.answer_only else {})}
 
     def score(self, texts: str | Sequence[str]) -> Any:

@@ -16,7 +16,7 @@ from essay_scoring.data.platforms import name_parts
 from essay_scoring.data.roster import Author, Roster
 from essay_scoring.data.rows import essay_texts
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import Split, prompt_of, with_pile
+from essay_scoring.data.splits import Split, prompt_of
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import check_writable
@@ -102,11 +102,13 @@ def check_destination(path: Path, pile: Pile, scorer: str, data: DataSettings, o
     ]
     for name, _ in (split_sheet(str(name)) for name in [*inputs, *asap.DEFAULT_FILES, asap.sample_file()] if name):
         if name.exists() and any(x.exists() and x.samefile(name) for x in (path, *companions(path))):
-            raise InputError(f"The scores would overwrite the input {name}. Choose another `predictions_file`.")
+            raise InputError(f"The scores would overwrite the input {name}.", hint="Choose another `predictions_file`.")
     if data.dataset_name and path.resolve().is_relative_to(Path(data.dataset_name).resolve()):
-        raise InputError(f"{path} is inside the data set {data.dataset_name}. Choose another `predictions_file`.")
+        raise InputError(
+            f"{path} is inside the data set {data.dataset_name}.", hint="Choose another `predictions_file`."
+        )
     if path.name in HELD_OUT.values():
-        raise InputError(f"{path.name} is the name of a run's own file. Choose another `predictions_file`.")
+        raise InputError(f"{path.name} is the name of a run's own file.", hint="Choose another `predictions_file`.")
     in_saved_model = (path.parent / IDENTITY).exists() and (path.parent / "config.json").exists()
     in_source = path.resolve().is_relative_to(Path(scorer).resolve())
     if in_source or (not output.measured_parts and in_saved_model):
@@ -150,4 +152,4 @@ def pile_beside(
 
 def with_unmarked(splits: list[Split], pile: Pile | None) -> list[Split]:
     rows = pile.rows_by_prompt if pile else {}
-    return [with_pile(x, [pile.texts[row] for row in rows.get(prompt_of(x.place), []) if pile]) for x in splits]
+    return [x.with_unmarked([pile.texts[row] for row in rows.get(prompt_of(x.place), []) if pile]) for x in splits]

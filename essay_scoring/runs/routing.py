@@ -33,8 +33,9 @@ def scorers_by_prompt(source: str, wanted: list[str], fold: int | None) -> dict[
             matching = [path for path in candidates if records[path].get("fold") == (fold or 0)]
         if len(matching) != 1:
             raise InputError(
-                f"{source} holds {len(matching)} scorers for prompt {prompt or POOLED}, fold {fold or 0}, among "
-                f"{some(candidates, 4)}. Name a folder with one for each prompt, or choose with `fold`."
+                f"{source} holds {len(matching)} scorers for prompt {prompt or POOLED}, fold {fold or 0}, "
+                f"among {some(candidates, 4)}.",
+                hint="Name a folder with one for each prompt, or choose with `fold`.",
             )
         chosen[prompt] = matching[0]
     return chosen
@@ -50,8 +51,8 @@ def route(
     if column is None:
         if len(prompts) > 1:
             raise InputError(
-                f"{table.name} has no prompt column, and there are scorers for {some(prompts)}. "
-                "Name the column with `prompt_column`, or the essays' one prompt with `prompt`."
+                f"{table.name} has no prompt column, and there are scorers for {some(prompts)}.",
+                hint="Name the column with `prompt_column`, or the essays' one prompt with `prompt`.",
             )
         return {prompts[0]: list(range(len(table.rows)))}
     routes: dict[str, list[int]] = {prompt: [] for prompt in prompts}
@@ -61,9 +62,9 @@ def route(
         by_folded.get(folded(identifier(cell)), others).append(row)
     if others and (not only_one_wanted or (len(others) == len(table.rows) and not part)):
         raise InputError(
-            f"{table.where(others[0])}: the essay is for prompt {table.rows[others[0]][column][:40]!r}, and there is "
-            f"a scorer only for {some(map(repr, prompts))}. With `prompt`, that prompt's rows are scored and the "
-            "rest left blank."
+            f"{table.where(others[0])}: the essay is for prompt {table.rows[others[0]][column][:40]!r}, and "
+            f"there is a scorer only for {some(map(repr, prompts))}.",
+            hint="With `prompt`, that prompt's rows are scored and the rest left blank.",
         )
     if others:
         logger.warning(f"{table.name}: {len(others)} essays are for other prompts, and get no score.")

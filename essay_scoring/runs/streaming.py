@@ -34,10 +34,10 @@ def _claim(folder: Path, job: dict[str, Any]) -> None:
     if (folder / MANIFEST).exists():
         if read_json(folder / MANIFEST) != job:
             raise InputError(
-                f"{folder} holds the scores of other files, or of another scorer. Choose another `output_dir`."
+                f"{folder} holds the scores of other files, or of another scorer.", hint="Choose another `output_dir`."
             )
     elif any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} is not empty. Choose another `output_dir`.")
+        raise InputError(f"{folder} is not empty.", hint="Choose another `output_dir`.")
     write_json(folder / MANIFEST, job)
 
 
@@ -55,7 +55,7 @@ def score_shards(
     """The processes take the parts in turn, and need only share `folder`."""
     state, shards, config = PartialState(), shards_in(source), model.config
     files = [[shard.relative_to(source).as_posix(), shard.stat().st_size, shard.stat().st_mtime_ns] for shard in shards]
-    scorer = digest([model_identity(str(model.name_or_path)), precision, config.question_runs, vars(data)])
+    scorer = digest([model_identity(str(model.name_or_path)), precision, config.question_runs, data.for_scoring])
     on_main_process(lambda: _claim(folder, {"format_version": FORMAT_VERSION, "scorer": scorer, "files": files}))
     prompt, progress, turn = prompt_of(config.trained_on or {}), progress_of("Scoring files", len(shards)), 0
     for shard in shards:

@@ -3,16 +3,16 @@
 import torch
 from datasets import Dataset
 
-from essay_scoring.data.splits import Split
+from essay_scoring.data.splits import LeaveOneOutSplit, Split
 from essay_scoring.model.heads import Standardizer
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.training.calibration import calibrated
-from essay_scoring.training.ridge import fit_ridge
+from essay_scoring.training.ridge.fit import fit_ridge
 
 
 def length_baseline(split: Split, part: str) -> tuple[ScoreScale, list[float]]:
     """Fit and calibrate on the training essays. Return the outputs for `part`, and the scale that scores them."""
-    if split.leave_one_out or "train" not in split.parts:
+    if isinstance(split, LeaveOneOutSplit) or "train" not in split.parts:
         return _held_out_baseline(split.scale, split.parts[part])
     seen, unseen = (_features(split.parts[name]["text"][:]) for name in ("train", part))
     standardizer = Standardizer(seen.shape[1])
@@ -26,7 +26,8 @@ def _held_out_baseline(scale: ScoreScale, essays: Dataset) -> tuple[ScoreScale, 
     features, labels = _features(essays["text"][:]), scale.to_unit(essays["score"][:])
     if len(labels) < 3:
         return scale, [0.5] * len(labels)
-    (standardizer := Standardizer(features.shape[1])).fit(features)
+    standardizer = Standardizer(features.shape[1])
+    standardizer.fit(features)
     outputs = fit_ridge(standardizer(features), labels).leave_one_out
     return calibrated(scale, outputs, labels), outputs
 

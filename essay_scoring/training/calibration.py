@@ -26,7 +26,7 @@ def fit_line(outputs: Sequence[float], labels: Sequence[float]) -> tuple[float, 
 
 def calibrated(scale: ScoreScale, held_out_outputs: Sequence[float], labels: Sequence[float]) -> ScoreScale:
     """The scale with the line that fits these outputs, or with none if no line does."""
-    return scale.with_line(*fit_line(held_out_outputs, labels) or ())
+    return scale.with_calibration(*fit_line(held_out_outputs, labels) or ())
 
 
 def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], labels: Sequence[float]) -> None:

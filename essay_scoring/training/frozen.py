@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import RidgeHead
+from essay_scoring.model.heads import CountFeatures, RidgeHead
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.training import many_essays
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.kernel_choice import choose_kernels
-from essay_scoring.training.ridge import RidgeFit, fit_ridge
+from essay_scoring.training.ridge.exact import RidgeFit
+from essay_scoring.training.ridge.fit import LARGEST_EXACT, LazyFeatures, fit_ridge
+from essay_scoring.training.ridge.subspace import even_sample
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +29,9 @@ HEAD_PATIENCE = 10
 def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
     if any(True for _ in model.pooling.token_poolers.parameters()):
         raise InputError(
-            f"`recipe=frozen` cannot use {model.config.pooling}: its token pooler has weights to learn from every "
-            "token, and this recipe keeps only pooled vectors. Use `recipe=finetune`, or cls, mean, max or mm."
+            f"`recipe=frozen` cannot use {model.config.pooling}: its token pooler has weights to learn from "
+            "every token, and this recipe keeps only pooled vectors.",
+            hint="Use `recipe=finetune`, or cls, mean, max or mm.",
         )
 
 
@@ -38,28 +40,34 @@ def fit_head(
 ) -> RidgeFit | None:
     """Standardise on the training essays, then fit the head. Only a ridge head has a closed form to return."""
     model = extractor.model
-    many = len(train) > many_essays.MOST_EXACT and isinstance(model.head, RidgeHead)
-    rows = many_essays.even_sample(len(train)) if many else range(len(train))
-    essays, labels = [train.essays[i] for i in rows], [train.labels[i] for i in rows]
-    pooled, counts = extractor.pooled(essays), model.counts(essays)
-    model.standardizer.fit(pooled, floor)
-    emphasis = choose_kernels(model, pooled, counts, labels, tune_counts)
-    features = model.head_inputs(pooled, counts)
-    del pooled  # it is as large as the features
     if not isinstance(model.head, RidgeHead):
-        descend(model.head, features, labels, extractor.head_inputs(validation.essays), validation.labels)
+        model.standardizer.fit(extractor.pooled(train.essays), floor)
+        features, held_out = extractor.head_inputs(train.essays), extractor.head_inputs(validation.essays)
+        descend(model.head, features, train.labels, held_out, validation.labels)
         return None
-    if many:
-        del features
-        fit = many_essays.fit_many(
-            lambda rows: extractor.head_inputs([train.essays[i] for i in rows]).mul_(emphasis), train.labels
-        )
-    else:
-        fit = fit_ridge(features.mul_(emphasis), labels)
-    fit.weights *= emphasis.cpu().numpy()  # the head reads its inputs as they are
+
+    counts_gain = _fit_scaling(extractor, train, tune_counts, floor)
+    counts = slice(-CountFeatures.width, None) if model.count_features else slice(0)
+
+    def weighted_rows(rows: list[int]) -> Tensor:
+        features = extractor.head_inputs([train.essays[row] for row in rows])
+        features[:, counts] *= counts_gain
+        return features
+
+    fit = fit_ridge(LazyFeatures(weighted_rows), train.labels)
+    fit.weights[counts] *= counts_gain  # the head reads its inputs as they are
     model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
     logger.info(f"Fitted the ridge head on {len(fit.weights):,} features, with penalty {fit.penalty:.3g}.")
     return fit
+
+
+def _fit_scaling(extractor: Extractor, train: Examples, tune_counts: bool, floor: float) -> float:
+    """Fit the standardiser and any kernels, on as many essays as can be held. Return the gain of the counts."""
+    model, sample = extractor.model, even_sample(len(train), LARGEST_EXACT)
+    essays = [train.essays[row] for row in sample]
+    pooled = extractor.pooled(essays)
+    model.standardizer.fit(pooled, floor)
+    return choose_kernels(model, pooled, model.counts(essays), [train.labels[row] for row in sample], tune_counts)
 
 
 def descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:

@@ -1,37 +1,37 @@
-"""Choosing the kernels of a frozen ridge head by leave-one-out, from lists that were fixed on PERSUADE and ELLIPSE."""
+"""Choosing the kernels of a frozen ridge head by leave-one-out."""
 
 import logging
 
-import torch
 from torch import Tensor
 
 from essay_scoring.model.heads import AxisFeatures, CountFeatures
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.training.ridge import Additions
+from essay_scoring.training.ridge.additions import Additions
 
 logger = logging.getLogger(__name__)
 
-# The kernel's reach, and its weight beside the encoder's features.
+# The kernel's reach, and its weight beside the encoder's features. These were first tried on ASAP.
 COUNT_KERNELS = ((1, 1), (1, 0.25), (2, 0.5), (2, 2), (4, 2), (4, 8))
-# The number of axes, and the weight. The first is no kernel at all.
+# The number of axes, and the weight. The first is no kernel at all. These were fixed on PERSUADE and ELLIPSE.
 AXIS_KERNELS = ((8, 0), (8, 0.5), (8, 2), (32, 0.5), (32, 2))
 AXIS_REACH = 2
 
 
 def choose_kernels(
     model: BertForEssayScoring, pooled: Tensor, counts: Tensor, labels: list[float], tune_counts: bool
-) -> Tensor:
-    """Leave the chosen kernels in the model, and return what to multiply the head's inputs by for the fit."""
-    emphasis = torch.ones(model.head_inputs(pooled[:1], counts[:1]).shape[1], device=pooled.device)
+) -> float:
+    """Leave the chosen kernels in the model, and return what to multiply the counts' features by for the fit."""
     if not (tune_counts or model.axis_features):
-        return emphasis
-    additions = Additions(standardised := model.standardizer(pooled), labels)
+        return 1.0
+    standardised = model.standardizer(pooled)
+    additions = Additions(standardised, labels)
+    counts_weight = 1.0
     if model.count_features:
         kernels = COUNT_KERNELS if tune_counts else COUNT_KERNELS[:1]
-        emphasis[-CountFeatures.width :] = _choose_for_counts(model.count_features, counts, additions, kernels) ** 0.5
+        counts_weight = _choose_for_counts(model.count_features, counts, additions, kernels)
     if model.axis_features:
         _choose_for_axes(model.axis_features, standardised, additions)
-    return emphasis
+    return counts_weight**0.5
 
 
 def _choose_for_counts(mapping: CountFeatures, counts: Tensor, additions: Additions, kernels: tuple) -> float:

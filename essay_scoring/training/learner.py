@@ -1,16 +1,17 @@
 """Following a recipe: from a split's training and validation essays to a calibrated scorer."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from transformers import set_seed
+from transformers import TrainerCallback, set_seed
 
 from essay_scoring.data.corpus import Corpus
-from essay_scoring.data.splits import Split, prompt_of
+from essay_scoring.data.splits import LeaveOneOutSplit, Split, UnseenPromptSplit, prompt_of
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
@@ -20,21 +21,22 @@ from essay_scoring.files import digest
 from essay_scoring.model.head_only import source_record
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.text import EncodedEssay
+from essay_scoring.training import seen_essays
 from essay_scoring.training.calibration import calibrate, fit_interval
 from essay_scoring.training.examples import Examples, Fit, examples_of
-from essay_scoring.training.few_marks import fit_on_pile
+from essay_scoring.training.few_marks import fit_on_few_marks
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
-from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.recipe import Recipe, tuning_of
 from essay_scoring.training.screening import encode_class
 from essay_scoring.training.trainer import training_arguments
 from essay_scoring.training.trait_heads import TraitFit
 from essay_scoring.training.tuning import FROZEN_START, Tuning
-from essay_scoring.training.unseen import MOST_ESSAYS, Source, fit_unseen
+from essay_scoring.training.unseen import MOST_ESSAYS, MarkedPrompt, fit_unseen
 
 logger = logging.getLogger(__name__)
 
 MODEL_SETTINGS = ("pooling", "head", "head_dropout", "clean_text", "whole_essay", "answer_only", "use_counts")
-LARGEST_PILE = 2000  # unmarked essays that are learnt from
+MOST_UNMARKED = 2000  # essays that are learnt from
 UNSEEN_NOTICE = (
     "No essay on this prompt was marked. The order of the essays is learnt from other prompts, and the average mark "
     "is a guess. Mark ten of them before any mark is given to a pupil."
@@ -59,7 +61,7 @@ class Trained:
 
 
 def read_ahead(recipe: Recipe, texts: list[str]) -> None:
-    """Fill the cache with a pile that has no marks yet, as training on a few of them will read it."""
+    """Fill the cache with essays that have no marks yet, as training on a few of them will read them."""
     encoder, device = Encoder(recipe.encoder), training_arguments(recipe).device
     model = encoder.scorer(True, **{name: getattr(recipe, name) for name in MODEL_SETTINGS}).to(device)  # type: ignore[arg-type]
     essays = encode_class(model, texts, encoder.tokenizer, recipe.question_text)
@@ -80,50 +82,66 @@ class Learner:
         trait_range: list[float] | None = None,
         saves: bool = True,
         encoder: Encoder | None = None,
+        callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
+        if callbacks and not (recipe.trains_encoder or tuning_of(recipe)):
+            raise InputError(f"`callbacks` would have no effect: `recipe={recipe.name}` does not use the Trainer.")
+        self.callbacks = callbacks
         self.recipe, self.corpus, self.trait_range, self.saves = recipe, corpus, trait_range, saves
         self.encoder, self.args = encoder or Encoder(recipe.encoder), training_arguments(recipe)
         self.precision = resolve_precision(recipe.precision or "auto", self.args.device)
         self.scoring_precision = self.precision if recipe.precision or not saves else "fp32"
+        self.earlier_training = (self.encoder.saved or {}).get("trained_on") or {}
 
     def _extractor(self, model: BertForEssayScoring, precision: str, cached: bool) -> Extractor:
         return Extractor(model, precision, cached, self.args.per_device_eval_batch_size)
 
+    def _check_saved_start(self, split: Split) -> None:
+        """A saved scorer must not have seen this split's test essays."""
+        source, before = self.recipe.encoder, self.earlier_training
+        if seen_essays.is_training_file(before, self.corpus.checksums.get("test")):
+            raise InputError(f"{source} was trained on this file. Measure it on essays that it has not seen.")
+        prompts = {prompt_of(before), prompt_of(split.place)}
+        shares_essays = len(prompts) == 1 or None in prompts
+        if before.get("data_sha256") != digest(self.corpus.checksums) or not shares_essays:
+            return
+        if before["split_sha256"] != split.sha256:
+            raise InputError(
+                f"{source} was trained on another split of these essays, so it has seen some that this run would "
+                "test it on.",
+                hint="Use the `prompt`, `fold` and `folds_dir` that it was trained with.",
+            )
+        if before.get("fit_on_validation"):
+            logger.warning(f"{source} was fitted on these validation essays. Only test figures count.")
+
     def _record(self, split: Split) -> dict[str, Any]:
-        """What a scorer trained on this split says of itself. A saved start must not have seen its test essays."""
+        """What a scorer that is trained on this split says of itself."""
         record = {
             **split.place,
             "data_kind": self.corpus.kind,
             "data_sha256": digest(self.corpus.checksums),
             "split_sha256": split.sha256,
-            **({"fit_on_validation": True} if self.recipe.fit_on_validation else {}),
         }
-        record |= {"leave_one_out": True} if split.leave_one_out else {}
-        before = (self.encoder.saved or {}).get("trained_on") or {}
-        if before.get("data_sha256") in [digest({x: self.corpus.checksums.get("test")}) for x in ("data", "train")]:
-            raise InputError(
-                f"{self.recipe.encoder} was trained on this file. Measure it on essays that it has not seen."
-            )
-        prompts = {prompt_of(before), prompt_of(record)}
-        if before.get("data_sha256") == record["data_sha256"] and (len(prompts) == 1 or None in prompts):
-            if before["split_sha256"] != split.sha256:
-                raise InputError(
-                    f"{self.recipe.encoder} was trained on another split of these essays, so it has seen some that "
-                    "this run would test it on. Use the `prompt`, `fold` and `folds_dir` that it was trained with."
-                )
-            if before.get("fit_on_validation"):
-                logger.warning(f"{self.recipe.encoder} was fitted on these validation essays. Only test figures count.")
-        return record
+        if self.recipe.fit_on_validation:
+            record["fit_on_validation"] = True
+        if isinstance(split, LeaveOneOutSplit):
+            record["leave_one_out"] = True
+        learnt_from = [part for name, part in split.parts.items() if name != "test"]
+        if isinstance(split, UnseenPromptSplit):
+            learnt_from = [essays for essays, _ in split.other_prompts]
+        texts = (text for part in learnt_from for text in part["text"][:])
+        return record | seen_essays.record_of(texts, self.earlier_training)
 
     def as_saved(self, split: Split) -> Trained:
         """The recipe's encoder is a saved scorer. Give it as it is, to be measured on this split."""
-        self._record(split)
+        self._check_saved_start(split)
         model = self.encoder.loaded.to(self.args.device)
         precision = self.precision if self.recipe.precision else model.config.precision
         return Trained(self._extractor(model, precision, cached=False), self.encoder.tokenizer)
 
     def start(self, split: Split) -> BertForEssayScoring:
         """The untrained model."""
+        self._check_saved_start(split)
         recipe, scale, saved = self.recipe, split.scale, self.encoder.saved
         if saved and saved.get("traits") and not self.corpus.trait_names:
             logger.warning(f"The traits of {recipe.encoder} are not kept. To fit them again, give `trait_columns`.")
@@ -152,25 +170,29 @@ class Learner:
 
     def train(self, split: Split, checkpoints: Path | None = None) -> Trained:
         """With `checkpoints`, a training that was cut short goes on from there."""
-        tuning = None if split.other_prompts else self.recipe.tuning_for(len(split.parts["train"]))
-        if not tuning:
-            return self._train(split, checkpoints)
-        tuned = Learner(tuning, self.corpus, self.trait_range, self.saves, self.encoder).train(split, checkpoints)
+        if isinstance(split, UnseenPromptSplit):
+            return self._train_unseen(split)
+        if isinstance(split, LeaveOneOutSplit):
+            return self._train_on_few(split)
+        tuning = tuning_of(self.recipe)
+        if not tuning or len(split.parts["train"]) < (self.recipe.tunes_from or 0):
+            return self._train_held_out(split, checkpoints)
+
+        tuner = Learner(tuning, self.corpus, self.trait_range, self.saves, self.encoder, self.callbacks)
+        tuned = tuner.train(split, checkpoints)
         if tuned.history["kept"] != FROZEN_START:
             return tuned
-        frozen = self._train(split, checkpoints)  # unlike that start, it may learn from the validation essays too
+        frozen = self._train_held_out(split, None)  # unlike that start, it may learn from the validation essays too
         frozen.history = tuned.history | frozen.history
         return frozen
 
-    def _train(self, split: Split, checkpoints: Path | None) -> Trained:
-        recipe, model, tokenizer = self.recipe, self.start(split), self.encoder.tokenizer
-        if split.other_prompts:
-            return self._train_unseen(model, split)
-        if split.leave_one_out:
-            return self._train_on_few(model, split)
-        parts = split.without_test().parts
+    def _train_held_out(self, split: Split, checkpoints: Path | None) -> Trained:
+        recipe, model = self.recipe, self.start(split)
+        parts = {name: split.parts[name] for name in ("train", "validation")}
         essays = iter(self._encode_class(model, [text for part in parts.values() for text in part["text"][:]]))
-        examples = {name: examples_of(x, list(islice(essays, len(x))), split.scale) for name, x in parts.items()}
+        examples = {
+            name: examples_of(part, list(islice(essays, len(part))), split.scale) for name, part in parts.items()
+        }
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)
@@ -182,51 +204,58 @@ class Learner:
             outputs = fit.validation_outputs
         else:
             outputs = extractor.outputs(validation.essays)[:, 0].tolist()
-        held_out, part = (fit.leave_one_out, train) if fit.leave_one_out else (outputs, validation)
+        held_out, held_out_part = (fit.leave_one_out, train) if fit.leave_one_out else (outputs, validation)
         if recipe.calibrate:
-            calibrate(model.config, held_out, part.labels)
-        fit_interval(model.config, held_out, part.scores)
+            calibrate(model.config, held_out, held_out_part.labels)
+        fit_interval(model.config, held_out, held_out_part.scores)
         traits = TraitFit(extractor, self.corpus.trait_names, examples)
         traits.fit(recipe, self.trait_range)
-        rows = np.column_stack([outputs, *traits.validation_outputs])
+        rows = {"validation": np.column_stack([outputs, *traits.validation_outputs])}
         return Trained(
-            extractor, tokenizer, examples, {"validation": rows}, fit.history, traits.warnings, fit.leave_one_out
+            extractor, self.encoder.tokenizer, examples, rows, fit.history, traits.warnings, fit.leave_one_out
         )
 
     def _encode_class(self, model: BertForEssayScoring, texts: list[str]) -> list[EncodedEssay]:
         return encode_class(model, texts, self.encoder.tokenizer, self.recipe.question_text)
 
-    def _train_on_few(self, model: BertForEssayScoring, split: Split) -> Trained:
-        part, tokenizer = split.parts["train"], self.encoder.tokenizer
-        essays = self._encode_class(model, [*part["text"][:], *split.unmarked[:LARGEST_PILE]])
-        marked, pile = examples_of(part, essays[: len(part)], split.scale), [x for x in essays if x.windows]
+    def _train_on_few(self, split: LeaveOneOutSplit) -> Trained:
+        model = self.start(split)
+        essays = self._encode_class(model, [*split.essays["text"][:], *split.unmarked[:MOST_UNMARKED]])
+        marked = examples_of(split.essays, essays[: len(split.essays)], split.scale)
+        essays = [essay for essay in essays if essay.windows]
         extractor = self._extractor(model, self.scoring_precision, cached=True)
-        held_out, history = fit_on_pile(model, pile, extractor.pooled(pile), marked.labels, self.recipe.calibrate)
+        pooled = extractor.pooled(essays)
+        held_out, history = fit_on_few_marks(model, essays, pooled, marked.labels, self.recipe.calibrate)
         fit_interval(model.config, held_out, marked.scores)
-        traits = TraitFit(extractor, self.corpus.trait_names, examples := dict.fromkeys(split.parts, marked))
-        traits.fit(self.recipe, self.trait_range)
-        rows = dict.fromkeys(("validation", "test"), np.column_stack([held_out, *traits.validation_outputs]))
-        return Trained(extractor, tokenizer, examples, rows, history, traits.warnings, held_out)
 
-    def _train_unseen(self, model: BertForEssayScoring, split: Split) -> Trained:
+        examples = dict.fromkeys(split.parts, marked)
+        traits = TraitFit(extractor, self.corpus.trait_names, examples)
+        traits.fit(self.recipe, self.trait_range, leave_one_out=True)
+        rows = dict.fromkeys(("validation", "test"), np.column_stack([held_out, *traits.validation_outputs]))
+        return Trained(extractor, self.encoder.tokenizer, examples, rows, history, traits.warnings, held_out)
+
+    def _train_unseen(self, split: UnseenPromptSplit) -> Trained:
         if not self.recipe.is_ridge:
             raise InputError("`unseen_prompt` needs `recipe=frozen` with the ridge head.")
+        model, tokenizer = self.start(split), self.encoder.tokenizer
         sources, share = [], MOST_ESSAYS // len(split.other_prompts)
         for essays, scale in split.other_prompts:
             part = essays.shuffle(self.recipe.seed, keep_in_memory=True).select(range(min(len(essays), share)))
-            known = examples_of(part, model.encode(part["text"][:], self.encoder.tokenizer), scale)
-            sources.append(Source(known.essays, np.array(known.labels), scale))
-        pile = [essay for essay in self._encode_class(model, list(split.unmarked[:LARGEST_PILE])) if essay.windows]
+            marked = examples_of(part, model.encode(part["text"][:], tokenizer), scale)
+            sources.append(MarkedPrompt(marked.essays, np.array(marked.labels), scale))
+        unmarked = [essay for essay in self._encode_class(model, list(split.unmarked[:MOST_UNMARKED])) if essay.windows]
         extractor = self._extractor(model, self.scoring_precision, cached=True)
         logger.warning(UNSEEN_NOTICE)
-        history = fit_unseen(extractor, sources, pile)
-        return Trained(extractor, self.encoder.tokenizer, history=history, warnings=[UNSEEN_NOTICE])
+        history = fit_unseen(extractor, sources, unmarked)
+        return Trained(extractor, tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 
     def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:
         if model.count_features:
             model.count_features.standardizer.fit(model.counts(train.essays))
         if self.recipe.trains_encoder:
-            return Tuning(model, self.recipe, self.args, self.precision, train, validation, checkpoints).run()
+            return Tuning(
+                model, self.recipe, self.args, self.precision, train, validation, checkpoints, self.callbacks
+            ).run()
         frozen = self._extractor(model, self.precision, cached=True)
         ridge = fit_head(frozen, train, validation, self.recipe.tune_counts)
         return Fit({"ridge_penalty": ridge.penalty}, ridge.leave_one_out) if ridge else Fit()

@@ -95,17 +95,18 @@ class Recipe:
         object.__setattr__(self, "encoder", str(self.encoder))
         values = {**vars(self), **self.trainer}
         _check_values(values)
-        for name in self.trainer.keys() - SHAPING - STEERING:
-            raise InputError(f"`{name}` is refused: {REFUSED.get(name, 'it is no setting of a recipe')}.")
+        for name in self.trainer:
+            if name not in SHAPING | STEERING:
+                raise InputError(f"`{name}` is refused: {REFUSED.get(name, 'it is no setting of a recipe')}.")
         needs_trainer = [name for name in ("early_stopping_patience", "ranking_loss", "lora_rank") if values[name]]
         idle = [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]
-        if idle and not (self.trains_encoder or self.tuning):
+        if idle and not (self.trains_encoder or tuning_of(self)):
             raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
         for name in ("fit_on_validation", "tune_counts", "kernel_head"):
             if values[name] and not self.is_ridge:
                 raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
         if self.precision == "int8" and self.trains_encoder:
-            raise InputError("`precision=int8` has no gradient. Use it with `recipe=frozen`, or to score.")
+            raise InputError("`precision=int8` has no gradient.", hint="Use it with `recipe=frozen`, or to score.")
         if self.head_only and self.trains_encoder:
             raise InputError("`head_only` needs `recipe=frozen`, which leaves the encoder as it is.")
         if self.question and not self.answer_only:
@@ -123,40 +124,6 @@ class Recipe:
         return self.is_ridge and not (self.fit_on_validation or self.tune_counts or self.kernel_head)
 
     @property
-    def tuning(self) -> "Recipe | None":
-        """The tuning that a frozen recipe also tries, unless another setting needs the encoder as it is."""
-        if self.tunes_from is None or self.head_only or self.kernel_head or self.precision == "int8":
-            return None
-        tuned: dict[str, Any] = {
-            "trains_encoder": True,
-            "tunes_from": None,
-            "trainer": TUNING_SCHEDULE | {**self.trainer},
-        }
-        return replace(self, fit_on_validation=False, tune_counts=False, **tuned)
-
-    def tuning_for(self, training_essays: int) -> "Recipe | None":
-        return self.tuning if training_essays >= (self.tunes_from or 0) else None
-
-    @property
-    def plans_epochs(self) -> bool:
-        """Whether the number of epochs is left to be planned from the encoder, the essays and the device."""
-        given = self.trainer.keys() & {"num_train_epochs", "max_steps"}
-        return self.trains_encoder and self.fits_head_first and not given
-
-    @property
-    def plans_batch_size(self) -> bool:
-        """Whether the batch size is left to be set from the number of epochs and of essays."""
-        given = self.trainer.keys() & {"per_device_train_batch_size", "gradient_accumulation_steps", "max_steps"}
-        return self.trains_encoder and self.fits_head_first and not given
-
-    @property
-    def plans_rate(self) -> bool:
-        """Whether the learning rate is left to be set from the encoder's size and the batch's."""
-        if not (self.trains_encoder and self.fits_head_first) or "learning_rate" in self.trainer:
-            return False
-        return not self.lora_rank and self.trainer.get("optim") != "sgd"
-
-    @property
     def question_text(self) -> str | None:
         return self.question and read_question(self.question)
 
@@ -166,7 +133,7 @@ class Recipe:
         return 42 if self.data_seed is None else self.data_seed
 
     def batch_size(self, processes: int) -> int:
-        """Over all processes and accumulation steps. A short schedule takes less if `plans_batch_size`."""
+        """Over all processes and accumulation steps. With too few steps, `finetune` plans a smaller one."""
         at_once = TUNING_BATCH_SIZE if self.fits_head_first else BATCH_SIZE
         if "per_device_train_batch_size" in self.trainer:
             at_once = self.trainer["per_device_train_batch_size"] * processes
@@ -178,8 +145,9 @@ class Recipe:
         given = dict(self.trainer)
         if not self.trains_encoder:
             return given
+        optimizer = given.get("optim", "adamw")
+        optimizer = OPTIMIZER_SPELLINGS.get(optimizer, optimizer)
         # Tuning often gains less than rounding moves QWK, so a smooth measure chooses among its candidates.
-        optimizer = OPTIMIZER_SPELLINGS.get(name := given.get("optim", "adamw"), name)
         metric = given.get("metric_for_best_model", "rmse" if self.fits_head_first else "qwk").removeprefix("eval_")
         defaults = {
             **OPTIMIZERS[optimizer],
@@ -199,6 +167,16 @@ class Recipe:
 
 
 RECIPES = {"paper": Recipe.paper, "finetune": Recipe.finetune, "frozen": Recipe.frozen, "best": Recipe.best}
+
+
+def tuning_of(recipe: Recipe) -> Recipe | None:
+    """The tuning that a frozen recipe also tries, unless another setting needs the encoder as it is."""
+    if recipe.tunes_from is None or recipe.head_only or recipe.kernel_head or recipe.precision == "int8":
+        return None
+    trainer = {**TUNING_SCHEDULE, **recipe.trainer}
+    return replace(
+        recipe, trains_encoder=True, trainer=trainer, tunes_from=None, fit_on_validation=False, tune_counts=False
+    )
 
 
 def _check_values(values: dict[str, Any]) -> None:
@@ -221,4 +199,4 @@ def _check_values(values: dict[str, Any]) -> None:
         if values.get(name) is not None and values[name].removeprefix("eval_") not in known:
             raise InputError(f"`{name}={values[name]}` is unknown. Choose from {', '.join(known)}.")
     if "optim_args" in values and values.get("optim") != "sgd":
-        raise InputError("`optim_args` is for SGD. Adam takes `adam_beta1`, `adam_beta2` and `adam_epsilon`.")
+        raise InputError("`optim_args` is for SGD.", hint="Adam takes `adam_beta1`, `adam_beta2` and `adam_epsilon`.")

@@ -25,20 +25,35 @@ class Schedule:
     head_learning_rate: float | None  # for labels with a spread of 1; None if the head has no rate of its own
 
 
+def planned_settings(recipe: Recipe) -> set[str]:
+    """Those that the user left open, in a tuning from a frozen start."""
+    given, planned = recipe.trainer.keys(), set[str]()
+    if not (recipe.trains_encoder and recipe.fits_head_first):
+        return planned
+    if not given & {"num_train_epochs", "max_steps"}:
+        planned.add("num_train_epochs")
+    if not given & {"per_device_train_batch_size", "gradient_accumulation_steps", "max_steps"}:
+        planned.add("batch_size")
+    if not ("learning_rate" in given or recipe.lora_rank or recipe.trainer.get("optim") == "sgd"):
+        planned.add("learning_rate")
+    return planned
+
+
 def plan(recipe: Recipe, args: TrainingArguments, model: BertForEssayScoring, train: Examples) -> Schedule:
+    planned = planned_settings(recipe)
     epochs = EPOCHS if args.max_steps > 0 else args.num_train_epochs
-    if recipe.plans_epochs:
+    if "num_train_epochs" in planned:
         epochs = _affordable_epochs(model.encoder, train) if args.device.type == "cpu" else EPOCHS
 
     # The gain depends on the number of steps, and on how far the head gets. So a run with few epochs or few essays
     # takes smaller batches, and moves its head more quickly.
     suited_batch_size = min(max(round(epochs * len(train) / STEPS), SMALLEST_BATCH), TUNING_BATCH_SIZE)
     head_rate = HEAD_RATE * math.sqrt(TUNING_BATCH_SIZE / suited_batch_size)
-    batch_size = suited_batch_size if recipe.plans_batch_size else recipe.batch_size(args.world_size)
+    batch_size = suited_batch_size if "batch_size" in planned else recipe.batch_size(args.world_size)
     if args.max_steps > 0:
         epochs = args.max_steps / math.ceil(len(train) / batch_size)
 
-    rate = _encoder_rate(model, batch_size) if recipe.plans_rate else args.learning_rate
+    rate = _encoder_rate(model, batch_size) if "learning_rate" in planned else args.learning_rate
     has_own_rate = recipe.fits_head_first and recipe.trainer_settings["optim"] != "sgd"
     return Schedule(epochs, batch_size, rate, head_rate if has_own_rate else None)
 

@@ -13,13 +13,13 @@ import numpy as np
 import torch
 
 from essay_scoring.files import digest
-from essay_scoring.model.flags import Wording
+from essay_scoring.model.format2_flags import WordStatistics
+from essay_scoring.model.format2_housekeeping import housekeeping
+from essay_scoring.model.format2_passages import FITTED, Words, runs_of, without, words_of
+from essay_scoring.model.format2_typography import plain_text
 from essay_scoring.model.head_only import vocabulary_digest
-from essay_scoring.model.housekeeping import housekeeping
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.passages import FITTED, Words, runs_of, without, words_of
 from essay_scoring.model.text import EncodedEssay, Reader
-from essay_scoring.model.typography import plain_text
 
 FOLDS = 5
 FEWEST_USERS = 3  # a rarer word, which might be a name, leaves no trace in the model
@@ -34,6 +34,7 @@ TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken t
 LONGEST_FACTOR = 1.6
 REPETITION_LIMITS = (0.25, 0.35)  # a doubled essay has 0.5, so repeats in the training data must not lift it far
 OPENING_WORDS = 150
+SAME_PLACE = 5  # words either way
 FEWEST_FOR_PASSAGES = 20  # fewer essays do not show what the subject's words are
 MOST_MEASURED = 1000  # essays, for the passages' limits
 
@@ -50,15 +51,15 @@ def question_runs(question: str | None, texts: Sequence[str] = ()) -> list[int]:
             places[run].append(place)
     # A quotation that everyone uses comes at a different place in each essay.
     fewest = max(len(texts) / 2, FEWEST_USERS)
-    return sorted(
-        run
-        for run, x in places.items()
-        if len(x) > fewest and np.sum(np.abs(np.subtract(x, np.median(x))) <= 5) > fewest
-    )
+    runs = []
+    for run, starts in places.items():
+        if len(starts) > fewest and np.sum(np.abs(np.subtract(starts, np.median(starts))) <= SAME_PLACE) > fewest:
+            runs.append(run)
+    return sorted(runs)
 
 
 def _read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None) -> None:
-    """Learn the question and the wording, on which it depends what is read of each essay."""
+    """Learn the question and the word statistics, on which it depends what is read of each essay."""
     # In an order of their own, so that marking one more essay changes nothing in how the others are read.
     texts = sorted({text for text in texts if text.strip()}, key=digest)
     if model.config.answer_only:
@@ -66,7 +67,7 @@ def _read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any
     fit_screen(model, texts, tokenizer)
 
 
-_last_pile: dict[str, tuple] = {}
+_last_class: dict[str, tuple] = {}
 
 
 def encode_class(
@@ -76,61 +77,67 @@ def encode_class(
     config, distinct = model.config, sorted(set(texts))
     reading = [config.clean_text, config.whole_essay, config.window_size, config.answer_only, config.encoder_config]
     key = digest([distinct, question, reading, tokenizer.name_or_path, vocabulary_digest(tokenizer)])
-    if not (kept := _last_pile.get(key)):
+    kept = _last_class.get(key)
+    if not kept:
         _read_class(model, distinct, tokenizer, question)
         limits = {name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits")}
         kept = deepcopy(model.screen.state_dict()), deepcopy(limits), model.encode(distinct, tokenizer)
-        _last_pile.clear()
-        _last_pile[key] = kept
-    model.screen.load_state_dict(kept[0])
-    config.update(deepcopy(kept[1]))
-    return list(map(dict(zip(distinct, kept[2], strict=True)).__getitem__, texts))
+        _last_class.clear()
+        _last_class[key] = kept
+    screen, limits, essays = kept
+    model.screen.load_state_dict(screen)
+    config.update(deepcopy(limits))
+    by_text = dict(zip(distinct, essays, strict=True))
+    return [by_text[text] for text in texts]
 
 
 def fit_screen(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any) -> None:
-    """Learn the essays' wording, and set each limit from measures of essays that were held out meanwhile."""
+    """Learn the essays' word statistics, and set each limit from measures of essays that were held out meanwhile."""
     model.config.passage_limits = None
     reader = model.reader(tokenizer)
     read = [(text, essay) for text, essay in zip(texts, reader.encode(texts), strict=True) if essay.words]
-    wording, essays = reader.wording, [essay for _, essay in read]
+    statistics, essays = reader.statistics, [essay for _, essay in read]
     if not essays:
         return
-    answers = [
-        words_of(plain_text(without(text, [(x["start"], x["end"]) for x in essay.left_out])).text)
-        for text, essay in read[: MOST_MEASURED * model.config.answer_only]
-    ]
-    wording.usual_length[:] = np.median([len(essay.words) for essay in essays])
-    wording.is_word[:] = np.isin(np.arange(len(wording.is_word)), _word_ids(tokenizer))
-    _choose_common_words(wording, essays)
-    uses = [wording.token_uses(essay) for essay in essays]
-    classes = [wording.word_classes(essay.words) for essay in essays]
-    pairs = [essay[:-1] * len(wording.pair_weights) + essay[1:] for essay in classes]
+    measured = read[:MOST_MEASURED] if model.config.answer_only else []
+    answers = [_answer_words(text, essay) for text, essay in measured]
+    statistics.usual_length[:] = np.median([len(essay.words) for essay in essays])
+    statistics.is_word[:] = np.isin(np.arange(len(statistics.is_word)), _word_ids(tokenizer))
+    _choose_common_words(statistics, essays)
+    uses = [statistics.token_uses(essay) for essay in essays]
+    classes = [statistics.word_classes(essay.words) for essay in essays]
+    pairs = [essay[:-1] * len(statistics.pair_weights) + essay[1:] for essay in classes]
     held_out: list[dict[str, float]] = []
     passages, usuals = defaultdict[str, list[float]](list), []
     for fold in range(min(FOLDS, len(essays)) if essays[1:] else 0):
         kept = [i for i in range(len(essays)) if i % FOLDS != fold]
-        _fit_topic(wording, [uses[i] for i in kept], tokenizer.unk_token_id)
-        _fit_pairs(wording, [pairs[i] for i in kept])
-        held_out += map(wording.measures, essays[fold::FOLDS])
+        _fit_topic(statistics, [uses[i] for i in kept], tokenizer.unk_token_id)
+        _fit_pairs(statistics, [pairs[i] for i in kept])
+        held_out += map(statistics.measures, essays[fold::FOLDS])
         if own := [words for words in answers[fold::FOLDS] if words.matches]:
             usuals.append(_usual_weights(reader, own, pairs[fold::FOLDS]))
             finder = replace(reader.finder, limits=usuals[-1])
             for reason in FITTED:
                 passages[reason] += [finder.worst(reason, words) for words in own]
-    _fit_topic(wording, uses, tokenizer.unk_token_id)
-    _fit_pairs(wording, pairs)
-    model.screen.load_state_dict({name: torch.from_numpy(values) for name, values in vars(wording).items()})
+    _fit_topic(statistics, uses, tokenizer.unk_token_id)
+    _fit_pairs(statistics, pairs)
+    model.screen.load_state_dict({name: torch.from_numpy(values) for name, values in vars(statistics).items()})
     model.config.flag_limits = {name: _limits(name, [x[name] for x in held_out]) for name in (held_out or [{}])[0]}
     if len(answers) >= FEWEST_FOR_PASSAGES:
         limits = {x: max(upper_limit(passages[x], PASSAGE_SHARES[x]), LOWEST_PASSAGE_LIMITS[x]) for x in FITTED}
         model.config.passage_limits = limits | {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
 
 
+def _answer_words(text: str, essay: EncodedEssay) -> Words:
+    left_out = [(passage["start"], passage["end"]) for passage in essay.left_out]
+    return words_of(plain_text(without(text, left_out)).text)
+
+
 def _usual_weights(reader: Reader, answers: list[Words], pairs: list[np.ndarray]) -> dict[str, float]:
-    tokens, wording = reader.word_tokens([word[0] for words in answers for word in words.matches]), reader.wording
+    tokens, statistics = reader.word_tokens([word[0] for words in answers for word in words.matches]), reader.statistics
     weights = (
-        wording.topic_weights[tokens[wording.tells_topic(tokens)]],
-        wording.pair_weights.ravel()[np.concatenate(pairs)],
+        statistics.topic_weights[tokens[statistics.tells_topic(tokens)]],
+        statistics.pair_weights.ravel()[np.concatenate(pairs)],
     )
     return {
         name: float(x.sum() / max(len(x), 1)) for name, x in zip(("usual_topic", "usual_pair"), weights, strict=True)
@@ -143,25 +150,25 @@ def _word_ids(tokenizer: Any) -> list[int]:
     return words + ([] if tokenizer.unk_token_id is None else [tokenizer.unk_token_id])
 
 
-def _fit_topic(wording: Wording, uses: list[tuple[np.ndarray, np.ndarray]], unknown: int | None) -> None:
-    (ids, weights), size = (np.concatenate(column) for column in zip(*uses, strict=True)), len(wording.is_word)
+def _fit_topic(statistics: WordStatistics, uses: list[tuple[np.ndarray, np.ndarray]], unknown: int | None) -> None:
+    (ids, weights), size = (np.concatenate(column) for column in zip(*uses, strict=True)), len(statistics.is_word)
     here = np.bincount(ids, weights, size) * (np.bincount(ids, None, size) >= FEWEST_USERS)
     if unknown is not None:
         here[unknown] = 0
     # A tokenizer lists its words roughly by frequency, so Zipf's law gives their rates in general text.
-    general = 1 / (wording.is_word.cumsum() + 3)
-    ratio = (here / max(here.sum(), 1)) / (general / (general @ wording.is_word))
-    wording.topic_weights[:] = np.log(TOPIC_SHARE * ratio + 1 - TOPIC_SHARE).astype(np.float16)  # as a head is saved
+    general = 1 / (statistics.is_word.cumsum() + 3)
+    ratio = (here / max(here.sum(), 1)) / (general / (general @ statistics.is_word))
+    statistics.topic_weights[:] = np.log(TOPIC_SHARE * ratio + 1 - TOPIC_SHARE).astype(np.float16)  # as a head is saved
 
 
-def _choose_common_words(wording: Wording, essays: Sequence[EncodedEssay]) -> None:
+def _choose_common_words(statistics: WordStatistics, essays: Sequence[EncodedEssay]) -> None:
     users = Counter(word for essay in essays for word in dict.fromkeys(essay.words))
-    common = [word for word, count in users.most_common(len(wording.common_words)) if count >= FEWEST_USERS]
-    wording.common_words[:] = [-1] * (len(wording.common_words) - len(common)) + sorted(common)
+    common = [word for word, count in users.most_common(len(statistics.common_words)) if count >= FEWEST_USERS]
+    statistics.common_words[:] = [-1] * (len(statistics.common_words) - len(common)) + sorted(common)
 
 
-def _fit_pairs(wording: Wording, pairs: list[np.ndarray]) -> None:
-    weights = wording.pair_weights
+def _fit_pairs(statistics: WordStatistics, pairs: list[np.ndarray]) -> None:
+    weights = statistics.pair_weights
     seen = np.bincount(np.concatenate(pairs), minlength=weights.size).reshape(weights.shape)
     by_chance = seen.sum(1, keepdims=True) * seen.sum(0) / max(seen.sum(), 1)
     weights[:] = np.log((seen + 1) / (by_chance + 1)).astype(np.float16)
@@ -170,7 +177,8 @@ def _fit_pairs(wording: Wording, pairs: list[np.ndarray]) -> None:
 def upper_limit(values: Sequence[float] | np.ndarray, share: float) -> float:
     """What this share of new values will pass. One passes the k-th highest of n with probability k / (n + 1)."""
     ordered, count = np.sort(values)[::-1], len(values) + 1
-    if (rank := int(share * count)) >= FEWEST_BEYOND:
+    rank = int(share * count)
+    if rank >= FEWEST_BEYOND:
         return float(ordered[rank - 1])
     # With too few values, go on from the third highest along an exponential tail.
     rank = max(min(FEWEST_BEYOND, count // 4), 1)

@@ -13,7 +13,14 @@ import numpy as np
 import torch
 from accelerate.utils import gather_object
 from safetensors.torch import load_file
-from transformers import GradientCheckpointingLayer, PrinterCallback, Trainer, TrainerState, TrainingArguments
+from transformers import (
+    GradientCheckpointingLayer,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainerState,
+    TrainingArguments,
+)
 from transformers.integrations import get_reporting_integration_callbacks
 
 from essay_scoring.errors import InputError, TrainingError
@@ -97,6 +104,7 @@ class EssayTrainer(Trainer):
         most_essays: int | None = None,
         head_steps: HeadSteps | None = None,
         encoder_dropout: bool = True,
+        callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
         self.head_steps, self.encoder_dropout = head_steps, encoder_dropout
         self.ranking_loss, self.most_essays = ranking_loss, most_essays
@@ -113,7 +121,7 @@ class EssayTrainer(Trainer):
             train_dataset=train.essays,  # type: ignore[arg-type]
             eval_dataset=validation.essays,  # type: ignore[arg-type]
             optimizer_cls_and_kwargs=(torch.optim.Adam, adam) if plain_adam else None,
-            callbacks=[Checkpoints(), EarlyStopping(patience), TimeLeft(len(validation) / batch_size)],
+            callbacks=[Checkpoints(), EarlyStopping(patience), TimeLeft(len(validation) / batch_size), *callbacks],
         )
         checkpointing = args.activation_checkpointing or args.gradient_checkpointing
         if checkpointing and not model.encoder.supports_gradient_checkpointing:
@@ -175,7 +183,7 @@ class EssayTrainer(Trainer):
         return total.new_tensor(ranking[0]) if ranking else total
 
     def _diverged(self) -> TrainingError:
-        return TrainingError(f"Training diverged at step {self.state.global_step + 1}. Lower `learning_rate`.")
+        return TrainingError(f"Training diverged at step {self.state.global_step + 1}.", hint="Lower `learning_rate`.")
 
     def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
         with writing(Path(str(self.args.output_dir))):
@@ -191,7 +199,8 @@ class EssayTrainer(Trainer):
         That pass records gradients, which it never uses: Apple's MPS has no attention dropout without them.
         """
         # Both passes start from one seed, so they draw the same dropout on any device.
-        torch.manual_seed(seed := int(torch.randint(2**62, ())))
+        seed = int(torch.randint(2**62, ()))
+        torch.manual_seed(seed)
         own = [pair for x in groups for pair in zip(x, self._outputs(self.scorer, x).tolist(), strict=True)]
         torch.manual_seed(seed)
         outputs = dict(gather_object(own if counted else []))
@@ -228,6 +237,8 @@ class EssayTrainer(Trainer):
         self.accelerator.wait_for_everyone()
         self.accelerator.unwrap_model(self.scorer, keep_fp32_wrapper=False)
 
+        if not learning_curve(self.state):
+            raise TrainingError("A callback stopped the training before its first validation, so no model was kept.")
         curve = learning_curve(self.state)
         best = curve[best_position(curve, self.args)]
         self.scorer.eval().load_state_dict(load_file(folder / f"checkpoint-{best['step']}/model.safetensors"))

@@ -3,24 +3,22 @@
 import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
-from itertools import compress
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from essay_scoring.data.scales import gap_warnings, infer_scale
-from essay_scoring.data.splits import FEWEST_ESSAYS
+from essay_scoring.data.splitting import FEWEST_IN_PART
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.heads import Standardizer
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.model.text import EncodedEssay
-from essay_scoring.training import many_essays
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.recipe import Recipe
-from essay_scoring.training.ridge import RidgeFit, fit_ridges
+from essay_scoring.training.ridge.exact import RidgeFit
+from essay_scoring.training.ridge.fit import LazyFeatures, fit_ridges
 
 logger = logging.getLogger(__name__)
 
@@ -40,50 +38,48 @@ class TraitFit:
         self.validation_outputs: list[np.ndarray] = []  # for each trait that is kept
         self.warnings: list[str] = []
 
-    def fit(self, recipe: Recipe, bounds: list[float] | None) -> None:
-        """An encoder that was trained has seen the training essays, so it cannot be calibrated on them."""
+    def fit(self, recipe: Recipe, bounds: list[float] | None, leave_one_out: bool = False) -> None:
+        """With `leave_one_out`, the validation essays are the training essays."""
         parts = ["train", "validation"] if recipe.fit_on_validation else ["train"]
-        scores = {name: np.concatenate([self.human[part][name] for part in parts]) for name in self.human["train"]}
-        scales = {name: scale for name in scores if (scale := self._scale(name, scores[name], bounds))}
+        scales, labels = {}, {}
+        for name in self.human["train"]:
+            scores = np.concatenate([self.human[part][name] for part in parts])
+            if scale := self._scale(name, scores, bounds):
+                scales[name], labels[name] = scale, np.array(scale.to_unit(scores))
         if not scales:
             return
-        labels = {name: np.array(scale.to_unit(scores[name])) for name, scale in scales.items()}
         essays = [essay for part in parts for essay in self.examples[part].essays]
         if recipe.trains_encoder:
             fits = _fit_standardised(self.extractor.head_inputs(essays), labels.values())
-        elif len(essays) > many_essays.MOST_EXACT:
-            fits = [self._fit_many(essays, own) for own in labels.values()]
         else:
-            fits = fit_ridges(self.extractor.head_inputs(essays), [*labels.values()])
+            features = LazyFeatures(lambda rows: self.extractor.head_inputs([essays[row] for row in rows]))
+            fits = fit_ridges(features, list(labels.values()))
         validation = self.extractor.head_inputs(self.examples["validation"].essays)
 
         kept = []
         for (name, scale), fit in zip(scales.items(), fits, strict=True):
             outputs, answers = np.array(fit.predict(validation)), self.human["validation"][name]
             labelled = ~np.isnan(answers)
-            held_out = fit.leave_one_out, _known(labels[name])
-            if recipe.trains_encoder:
-                held_out = outputs[labelled].tolist(), scale.to_unit(answers[labelled].tolist())
-            elif (recipe.fit_on_validation or self.examples["validation"] is self.examples["train"]) and labelled.any():
+            held_out, held_out_labels = fit.leave_one_out, _known(labels[name])
+            if recipe.trains_encoder:  # it has seen the training essays, so it cannot be calibrated on them
+                held_out, held_out_labels = outputs[labelled].tolist(), scale.to_unit(answers[labelled].tolist())
+            elif (recipe.fit_on_validation or leave_one_out) and labelled.any():
                 outputs[labelled] = fit.leave_one_out[-labelled.sum() :]
-            if len(held_out[0]) < FEWEST_ESSAYS["validation"] or not (line := fit_line(*held_out)):
+            line = fit_line(held_out, held_out_labels) if len(held_out) >= FEWEST_IN_PART["validation"] else None
+            if not line:
                 self._warn(f"The trait {name} is left out: its held-out predictions are too few, or show no learning.")
                 continue
             self.validation_outputs.append(outputs)
-            kept.append((name, scale.with_line(*(line if recipe.calibrate else ())), fit))
+            kept.append((name, scale.with_calibration(*line) if recipe.calibrate else scale, fit))
         if kept:
             self._add_head(*zip(*kept, strict=True))
-
-    def _fit_many(self, essays: list[EncodedEssay], labels: np.ndarray) -> RidgeFit:
-        known = list(compress(essays, ~np.isnan(labels)))
-        return many_essays.fit_many(lambda rows: self.extractor.head_inputs([known[i] for i in rows]), _known(labels))
 
     def _scale(self, name: str, fitted_on: np.ndarray, bounds: list[float] | None) -> ScoreScale | None:
         """From the training and validation scores. None if the trait cannot be learnt for this prompt."""
         seen, count = _known(fitted_on) + _known(self.human["validation"][name]), len(_known(fitted_on))
-        if count < FEWEST_ESSAYS["train"] or len(set(_known(fitted_on))) == 1:
+        if count < FEWEST_IN_PART["train"] or len(set(_known(fitted_on))) == 1:
             if any(_known(part[name]) for part in self.human.values()):
-                needs = f"{FEWEST_ESSAYS['train']} training essays and two different scores"
+                needs = f"{FEWEST_IN_PART['train']} training essays and two different scores"
                 self._warn(f"The trait {name} is left out: it needs {needs}, and has {count} essays.")
             return None
         for warning in gap_warnings(seen, f"{name} score"):

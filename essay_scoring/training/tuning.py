@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from transformers import TrainingArguments
+from transformers import TrainerCallback, TrainingArguments
 
 from essay_scoring.evaluation.figures import figures
 from essay_scoring.features.extractor import Extractor
@@ -61,6 +61,7 @@ class Tuning:
     train: Examples
     validation: Examples
     checkpoints: Path | None = None
+    callbacks: Sequence[TrainerCallback] = ()
 
     def __post_init__(self) -> None:
         self.schedule = plan(self.recipe, self.args, self.model, self.train)
@@ -143,6 +144,7 @@ class Tuning:
                 most_essays=recipe.trainer.get("per_device_train_batch_size"),
                 head_steps=head_steps(self.model.head, self.train.labels, head_rate) if head_rate else None,
                 encoder_dropout=not recipe.fits_head_first,
+                callbacks=self.callbacks,
             )
             return trainer.train_and_keep_best()
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from essay_scoring.features.extractor import Extractor
@@ -11,19 +10,19 @@ from essay_scoring.model.scale import ScoreScale
 from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.calibration import COVERAGE
 from essay_scoring.training.frozen import SPREAD_FLOOR
+from essay_scoring.training.ridge.by_prompt import fit_across_prompts
 
-PENALTIES = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 MOST_ESSAYS = 3500  # over all the other prompts
 
 
 @dataclass
-class Source:
+class MarkedPrompt:
     essays: list[EncodedEssay]
     labels: np.ndarray  # on [0, 1]
     scale: ScoreScale
 
 
-def expected_moments(sources: list[Source], scale: ScoreScale) -> tuple[float, float]:
+def expected_moments(sources: list[MarkedPrompt], scale: ScoreScale) -> tuple[float, float]:
     """The mean and spread, on [0, 1], to give scores on this scale. Markers use less of a scale that has more steps.
 
     QWK is best when the variance given is the markers' own plus the squared error in the mean.
@@ -44,28 +43,19 @@ def _standardised(extractor: Extractor, essays: list[EncodedEssay]) -> Tensor:
     return model.head_inputs(pooled, counts).cpu()
 
 
-def fit_unseen(extractor: Extractor, sources: list[Source], pile: list[EncodedEssay]) -> dict[str, float]:
+def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list[EncodedEssay]) -> dict[str, float]:
     """Each source in turn stands in for the unseen prompt, to choose the penalty and to set the interval."""
-    features = torch.cat([(x := _standardised(extractor, source.essays)) - x.mean(0) for source in sources])
-    labels = torch.tensor(np.concatenate([(x.labels - x.labels.mean()) / x.labels.std() for x in sources])).float()
-    owners = np.repeat(np.arange(len(sources)), [len(source.essays) for source in sources])
-    gram, trials = features @ features.T, {}
-    for penalty in PENALTIES:
-        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram + penalty * torch.eye(len(gram))))
-        dual, blocks = inverse @ labels, [np.flatnonzero(owners == i) for i in range(len(sources))]
-        held_out = [(labels[x] - torch.linalg.solve(inverse[x][:, x], dual[x])).numpy() for x in blocks]
-        agreement = np.mean([np.corrcoef(x, source.labels)[0, 1] for x, source in zip(held_out, sources, strict=True)])
-        trials[penalty] = float(agreement), dual, held_out
-    agreement, dual, held_out = trials[penalty := max(trials, key=lambda penalty: trials[penalty][0])]
-
+    features = [_standardised(extractor, source.essays) for source in sources]
+    fit = fit_across_prompts(features, [source.labels for source in sources])
     errors = []
-    for outputs, source in zip(held_out, sources, strict=True):
+    for outputs, source in zip(fit.held_out, sources, strict=True):
         mean, spread = expected_moments([other for other in sources if other is not source], source.scale)
         errors += list(np.abs(mean + spread * (outputs - outputs.mean()) / outputs.std() - source.labels) / spread)
-    model, weights = extractor.model, dual @ features
-    outputs, scale = _standardised(extractor, pile) @ weights, model.config.scale
+
+    model, scale = extractor.model, extractor.model.config.scale
+    outputs = _standardised(extractor, unmarked) @ fit.weights
     mean, spread = expected_moments(sources, scale)
     slope = spread / max(float(outputs.std()), 1e-9)
-    model.head.load_state_dict({"weight": slope * weights[None], "bias": mean - slope * outputs.mean()[None]})
+    model.head.load_state_dict({"weight": slope * fit.weights[None], "bias": mean - slope * outputs.mean()[None]})
     model.config.interval_radius = float(np.quantile(errors, COVERAGE) * spread * (scale.score_max - scale.score_min))
-    return {"ridge_penalty": penalty, "correlation_on_other_prompts": agreement}
+    return {"ridge_penalty": fit.penalty, "correlation_on_other_prompts": fit.correlation}

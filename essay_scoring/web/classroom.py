@@ -19,7 +19,7 @@ from essay_scoring.data.scales import exact_thirds, infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.tables import Fault, Table
 from essay_scoring.errors import InputError
-from essay_scoring.model.scale import ScoreScale, spelt
+from essay_scoring.model.scale import ScoreScale, format_score
 from essay_scoring.runs.choice import ranked_by_length
 from essay_scoring.runs.gradebook import Gradebook
 from essay_scoring.runs.pile import Pile, authors_in
@@ -134,7 +134,7 @@ def marked_rows(essays: list[Essay], facts: Facts) -> list[dict[str, Any]]:
     """What the library is to learn from."""
     grades = facts["grades"]
     return [
-        {"id": x.row, "essay": x.text, "score": spelt(x.mark, grades) if isinstance(grades, list) else x.mark}
+        {"id": x.row, "essay": x.text, "score": format_score(x.mark, grades) if isinstance(grades, list) else x.mark}
         for x in essays
         if x.mark is not None and x.text.strip() and "empty" not in (x.score or {}).get("flags", [])
     ]

@@ -15,11 +15,11 @@ from essay_scoring.data import asap
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.formats.delimited import delimited_bytes
 from essay_scoring.data.roster import Author, Roster
-from essay_scoring.data.splits import FEWEST_MARKS
+from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError
 from essay_scoring.model.configuration_aes import EssayScoringConfig
-from essay_scoring.model.scale import ScoreScale, spelt
+from essay_scoring.model.scale import ScoreScale, format_score
 from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
 from essay_scoring.runs.feedback import feedback_page, shaded
 from essay_scoring.runs.gradebook import REASONS
@@ -97,11 +97,11 @@ class Page:
     def _show(self, name: str, assignment: Assignment, status: int = 200, **values: Any) -> Response:
         progress = self._progress(assignment)
         facts, scores = progress["facts"], ScoreScale(**progress["facts"]["scale"]).scores
-        choices = [spelt(score, facts["grades"]) for score in scores] * (len(scores) <= MOST_BUTTONS)
+        choices = [format_score(score, facts["grades"]) for score in scores] * (len(scores) <= MOST_BUTTONS)
         marks = {
             "choices": choices,
             "described": classroom.described(facts),
-            "spelt": lambda x: spelt(x, facts["grades"]),
+            "format_score": lambda x: format_score(x, facts["grades"]),
         }
         return html(name, status, **progress, **marks, fewest=FEWEST_MARKS, here=name, **values)
 
@@ -140,7 +140,7 @@ class Page:
                 if not (settings := self.shelf.settings().get(typed["scorer"])):
                     raise InputError("That saved scorer is no longer there.")
                 config = EssayScoringConfig.from_dict(settings)
-                marks = {"scale": asdict(config.scale.with_line()), "grades": config.grades}
+                marks = {"scale": asdict(config.scale.with_calibration()), "grades": config.grades}
             else:
                 marks = classroom.marks_from(typed["marks"])
             if typed["pass_mark"]:
@@ -204,7 +204,9 @@ class Page:
     def _saved(self, essays: list[Essay], row: int | None, assignment: Assignment) -> str | None:
         if row is None or not 0 <= row < len(essays):
             return None
-        mark = "no mark of yours" if (own := essays[row].mark) is None else spelt(own, assignment.facts()["grades"])
+        mark = (
+            "no mark of yours" if (own := essays[row].mark) is None else format_score(own, assignment.facts()["grades"])
+        )
         return f"Saved: {essays[row].author['label']} has {mark}."
 
     def marking(self, key: str, saved: int | None = None) -> Response:

@@ -58,7 +58,7 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another `port`.") from error
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}.", hint="Choose another `port`.") from error
     # An access log would hold the token.
     config = uvicorn.Config(create_app(folder, recipe, token), log_level="warning", access_log=False)
     announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")

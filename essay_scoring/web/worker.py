@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from essay_scoring.data.splits import FEWEST_MARKS
+from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.features.cache import caching_in
 from essay_scoring.progress import Progress, watching
@@ -114,7 +114,7 @@ class Worker:
             if not (path := self.shelf.path_of(facts["scorer"])):
                 raise InputError(f"The saved scorer {facts['scorer']} is no longer there.")
             scorer = EssayScorer.load(path, self.recipe.precision, question=question)
-            if (vars(scorer.model.config.scale.with_line()), scorer.model.config.grades) != (
+            if (vars(scorer.model.config.scale.with_calibration()), scorer.model.config.grades) != (
                 facts["scale"],
                 facts["grades"],
             ):

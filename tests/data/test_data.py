@@ -9,7 +9,7 @@ from helpers import FROZEN, ROOT, SAMPLE, read_rows, results_of, sample_rows, wr
 
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import make_splits
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.model.scale import ScoreScale
 
 ASAP_DIR = Path(os.environ.get("ASAP_DIR", ROOT / "data")).resolve()

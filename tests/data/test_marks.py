@@ -13,9 +13,9 @@ from helpers import write_rows
 from essay_scoring.data.corpus import choose_prompts, choose_scale, load_corpus
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.data.splits import make_splits
+from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError
-from essay_scoring.model.scale import spelt
+from essay_scoring.model.scale import format_score
 from essay_scoring.runs.pile import read_pile
 
 WHOLE = [1, 2, 3, 4, 5] * 12
@@ -43,7 +43,7 @@ def load(marks, title="score", others=None, **settings):
 def test_marks_keep_their_order_and_spelling(marks, settings):
     corpus, _ = load([*marks * 3, "Absent", "\u2013", "--"], **settings)
     scores = corpus.essays["score"][: len(marks)]
-    assert scores == sorted(set(scores)) and [spelt(x, corpus.grades) for x in scores] == marks
+    assert scores == sorted(set(scores)) and [format_score(x, corpus.grades) for x in scores] == marks
     assert corpus.unscored_rows == 3
 
 
@@ -86,7 +86,7 @@ def test_thirds_and_the_mean_of_two_markers():
     assert load([1, 1.33, 1.667, 2, 2.3333333, 3] * 5)[1] == "1 to 3 in thirds"
     corpus, scale = load(["A", "C", "B"], "Marker 1", {"Marker 2": ["B", "C", ""]})
     assert (corpus.essays["score"][:], scale) == ([2.5, 1, 2], "1 to 3 in steps of 0.5")
-    assert spelt(2.5, corpus.grades) == "B/A" and corpus.columns["score"] == "Marker 1 and Marker 2"
+    assert format_score(2.5, corpus.grades) == "B/A" and corpus.columns["score"] == "Marker 1 and Marker 2"
 
 
 def test_a_lettered_overall_grade_is_not_passed_over():

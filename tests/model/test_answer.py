@@ -11,10 +11,10 @@ from transformers import pipeline
 
 from benchmarks import tricks
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.model.flags import Wording
-from essay_scoring.model.housekeeping import housekeeping
-from essay_scoring.model.passages import PassageFinder, without, worst_stretch
-from essay_scoring.model.typography import flowing, plain_text
+from essay_scoring.model.format2_flags import WordStatistics
+from essay_scoring.model.format2_housekeeping import housekeeping
+from essay_scoring.model.format2_passages import PassageFinder, without, worst_stretch
+from essay_scoring.model.format2_typography import flowing, plain_text
 from essay_scoring.training.screening import question_runs, upper_limit
 
 ESSAY = """Dear Editor,
@@ -95,9 +95,11 @@ def test_the_question_is_left_out_whether_given_or_shared(saved, small_encoder):
 @pytest.mark.parametrize(("own", "foreign", "is_left_out"), [(10, 10, True), (2, 1, True), (2, 10, False)])
 def test_another_subject_is_left_out_only_if_an_essay_remains(own, foreign, is_left_out):
     """Token 500 is the class's word, 501 is not, and a usual essay has 100 words."""
-    wording = Wording(np.r_[np.zeros(500), 2, -1], np.ones(502), np.array([100]), np.zeros(1), np.zeros((2, 2)))
+    statistics = WordStatistics(
+        np.r_[np.zeros(500), 2, -1], np.ones(502), np.array([100]), np.zeros(1), np.zeros((2, 2))
+    )
     limits = {"off_topic": 1.0, "usual_topic": 2.0}
-    finder = PassageFinder(wording, limits, [], lambda words: np.array([500 + (x[0] == "x") for x in words]))
+    finder = PassageFinder(statistics, limits, [], lambda words: np.array([500 + (x[0] == "x") for x in words]))
     kept, added = (
         " ".join(f"{x}{i}" + "." * (i % 10 == 9) for i in range(10 * n)) for x, n in (("a", own), ("x", foreign))
     )

@@ -11,8 +11,8 @@ from transformers import pipeline
 from essay_scoring import EssayScorer, InputError, Recipe, choose, compare, load_essays
 from essay_scoring.evaluation.advice import advise, drift
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.training import few_marks
 from essay_scoring.training.choosing import spanning
+from essay_scoring.training.ridge import few_marks
 
 
 def sheet(marked, count=100, name="a.csv"):

@@ -14,10 +14,11 @@ from essay_scoring import EssayScorer
 from essay_scoring.features import runtime
 from essay_scoring.features.cache import FeatureCache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
-from essay_scoring.training import kernel_choice, many_essays
+from essay_scoring.training import kernel_choice
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.kernel_choice import COUNT_KERNELS, choose_kernels
-from essay_scoring.training.ridge import PENALTIES
+from essay_scoring.training.ridge import fit as fitting
+from essay_scoring.training.ridge.exact import PENALTIES
 from modeling_aes import CountFeatures
 
 
@@ -84,7 +85,7 @@ def test_a_kernel_head_and_its_traits_are_saved_as_they_were_measured(run, own_s
     for name in ("train.csv", "validation.csv", "test.csv"):
         write_rows(name, [row | {"ideas": int(row["score"]) // 3} for row in read_rows(name)])
     run(FROZEN, FP32, BEST, own_split, "--trait_columns ideas --output_dir exact")
-    monkeypatch.setattr(many_essays, "MOST_EXACT", 50)
+    monkeypatch.setattr(fitting, "LARGEST_EXACT", 50)
     run(FROZEN, FP32, BEST, own_split, "--trait_columns ideas --head_only --output_dir out")
     scores = EssayScorer.load("out").score([row["essay"] for row in read_rows("test.csv")])
     for score, row in zip(scores, read_rows("exact/test_predictions.csv"), strict=True):

@@ -4,8 +4,10 @@ import torch
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from essay_scoring.training import many_essays, ridge
-from essay_scoring.training.ridge import PENALTIES, fit_ridge, fit_ridges
+from essay_scoring.training.ridge import fit as fitting
+from essay_scoring.training.ridge import subspace
+from essay_scoring.training.ridge.exact import PENALTIES
+from essay_scoring.training.ridge.fit import LazyFeatures, fit_ridge, fit_ridges
 
 
 def problem(essays, width):
@@ -30,13 +32,6 @@ def test_ridge_matches_scikit_learn(width, dtype, tolerance):
     assert_same(fit, features, labels, RidgeCV(PENALTIES).fit(features, labels).alpha_, tolerance)
 
 
-def test_many_essays_take_their_penalty_from_a_sample(monkeypatch):
-    monkeypatch.setattr(ridge, "LARGEST_SPECTRUM", 20)
-    features, labels = problem(39, 25)
-    penalty = RidgeCV(PENALTIES).fit(features[::2], labels[::2]).alpha_
-    assert_same(fit_ridge(torch.tensor(features), labels), features, labels, penalty)
-
-
 def test_each_set_of_labels_is_fitted_on_the_essays_that_have_one():
     features, labels = problem(30, 40)
     label_sets = np.array([labels, labels**2, -labels])
@@ -48,9 +43,10 @@ def test_each_set_of_labels_is_fitted_on_the_essays_that_have_one():
 
 @pytest.mark.parametrize("width", [8, 50])
 def test_very_many_essays_are_fitted_within_a_sample_s_directions(monkeypatch, width):
-    monkeypatch.setattr(many_essays, "DIRECTIONS", 20)
-    monkeypatch.setattr(many_essays, "AT_ONCE", 7)
+    monkeypatch.setattr(fitting, "LARGEST_EXACT", 20)
+    monkeypatch.setattr(subspace, "DIRECTIONS", 20)
+    monkeypatch.setattr(subspace, "AT_ONCE", 7)
     features, labels = problem(39, width)
-    fit = many_essays.fit_many(lambda rows: torch.tensor(features[rows]).float(), labels)
+    fit = fit_ridge(LazyFeatures(lambda rows: torch.tensor(features[rows]).float()), labels)
     projected = features @ np.linalg.pinv(features[::2]) @ features[::2]
     assert_same(fit, projected, labels, RidgeCV(PENALTIES).fit(projected, labels).alpha_, 1e-3)

@@ -164,8 +164,8 @@ def test_best_tunes_as_finetune_does_with_enough_marks(run, monkeypatch, own_spl
 
 @pytest.mark.parametrize("change", [{"head_only": True}, {"precision": "int8"}, {"kernel_head": True}])
 def test_best_stays_frozen_where_a_setting_needs_that(change):
-    assert Recipe.best().tuning_for(10_000).trains_encoder
-    assert Recipe.best(**change).tuning_for(10_000) is None
+    assert recipes.tuning_of(Recipe.best()).trains_encoder
+    assert recipes.tuning_of(Recipe.best(**change)) is None
 
 
 def test_a_frozen_head_ignores_a_feature_that_is_only_rounding_error(small_encoder, monkeypatch):

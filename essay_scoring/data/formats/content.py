@@ -61,7 +61,7 @@ def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         fault = f"{path}, line {line}: invalid {name.upper()}" if name else f"{path} is not a text file"
-        raise InputError(f"{fault}. It is cut off, or needs another `encoding`.") from error
+        raise InputError(f"{fault}.", hint="It is cut off, or needs another `encoding`.") from error
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text, or a table as CSV (UTF-8) or xlsx.")
     if not (encoding or str(name).lower().startswith(("utf", "ascii"))):

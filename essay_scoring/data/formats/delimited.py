@@ -30,7 +30,10 @@ def read_delimited(text: str, path: Path) -> Table:
     try:
         records = list(_quoted_records(text, delimiter, path))
     except InputError:
-        if delimiter != "\t" or not (records := _one_line_records(text, width)):
+        if delimiter != "\t":
+            raise
+        records = _one_line_records(text, width)
+        if not records:
             raise
     header, body = split_header(records, str(path), "line")
     for line, cells in body:
@@ -64,7 +67,8 @@ def _detect_layout(text: str, path: Path) -> tuple[str, int]:
     for delimiter in DELIMITERS:
         rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), 200)
         records = [(0, cells) for cells in rows if any(map(str.strip, cells))]
-        if records and len(header := records[header_position(records)][1]) > 1:
+        header = records[header_position(records)][1] if records else []
+        if len(header) > 1:
             whole_rows = sum(len(cells) == len(header) for _, cells in records)
             layouts.append((has_usual_name(header), whole_rows, len(header), delimiter))
     if not layouts:

@@ -10,7 +10,7 @@ from pathlib import Path
 from essay_scoring.data.formats.content import LINE_END, check_unpacked_size, decode, parsing
 from essay_scoring.data.formats.word import WordDocument
 from essay_scoring.errors import InputError
-from essay_scoring.model.typography import plain_text
+from essay_scoring.model.format2_typography import plain_text
 
 Read = tuple[str, set[str]]
 
@@ -26,7 +26,8 @@ def _text(content: bytes, path: Path, encoding: str | None) -> Read:
 def _html(content: bytes, path: Path, encoding: str | None) -> Read:
     from lxml import html
 
-    if not (text := decode(content, path, encoding)).strip():
+    text = decode(content, path, encoding)
+    if not text.strip():
         return "", set()
     page = html.document_fromstring(text.encode(), html.HTMLParser(encoding="utf-8"))
     # Canvas puts the assignment's title and the pupil's name above a text that was typed in.
@@ -108,7 +109,8 @@ READERS: dict[str, Callable[[bytes, Path, str | None], Read]] = {
 
 
 def read_document(content: bytes, path: Path, encoding: str | None) -> Read:
-    if (suffix := path.suffix.lower()) not in READERS:
+    suffix = path.suffix.lower()
+    if suffix not in READERS:
         raise InputError(f"{path} is not in a format that is read. Ask for it as {', '.join(READERS)}.")
     if not content and suffix != ".txt":
         raise InputError(f"{path} is an empty file, of 0 bytes.")

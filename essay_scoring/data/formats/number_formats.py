@@ -27,7 +27,9 @@ def shown(value: object, number_format: str | None) -> object:
 def check_extents(content: bytes, path: Path) -> None:
     """calamine holds the whole rectangle around a sheet's values, so one far cell could take all the memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in (name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+", name)):
+        for name in archive.namelist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+", name):
+                continue
             if cells := re.findall(rb'\br="([A-Z]{1,3})(\d+)"[^<>/]*>\s*<(?:\w+:)?(?:v|is|f)\b', archive.read(name)):
                 width = max(column_index_from_string(letters.decode()) for letters in {x for x, _ in cells})
                 check_size(BYTES_PER_CELL * width * max(int(row) for _, row in cells), path, "unpacks to")
@@ -35,12 +37,16 @@ def check_extents(content: bytes, path: Path) -> None:
 
 def telling_formats(content: bytes, title: str) -> dict[tuple[int, int], str]:
     """By row and column, from 0."""
-    if not zipfile.is_zipfile(file := io.BytesIO(content)) or STYLES not in (book := zipfile.ZipFile(file)).namelist():
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return {}
+    book = zipfile.ZipFile(io.BytesIO(content))
+    if STYLES not in book.namelist():
         return {}
     styles = ElementTree.fromstring(book.read(STYLES))
     codes = BUILTIN_FORMATS | {int(x.get("numFmtId")): x.get("formatCode") for x in styles.iterfind("{*}numFmts/*")}
     used = (codes.get(int(style.get("numFmtId", 0)), "") for style in styles.iterfind("{*}cellXfs/*"))
-    if not (telling := {str(style): code for style, code in enumerate(used) if TELLING.fullmatch(code)}):
+    telling = {str(style): code for style, code in enumerate(used) if TELLING.fullmatch(code)}
+    if not telling:
         return {}
     sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind("{*}sheets/*")
     key = next(x for sheet in sheets if sheet.get("name") == title for name, x in sheet.items() if name[-3:] == "}id")

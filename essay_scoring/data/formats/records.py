@@ -50,7 +50,8 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
+    record = dict(pairs)
+    if len(record) < len(pairs):
         raise ValueError("a key occurs twice")
     return record
 
@@ -100,6 +101,7 @@ def _cells(column: Any, feature: Any) -> list[str]:
 
 
 def _table(name: str, unit: str, header: list[str], body: list[Record]) -> Table:
-    if not (body := [(place, cells) for place, cells in body if any(map(str.strip, cells))]):
+    body = [(place, cells) for place, cells in body if any(map(str.strip, cells))]
+    if not body:
         raise InputError(f"{name} holds no essays.")
     return Table.from_records(name, unit, header, body)

@@ -41,9 +41,10 @@ def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
 def unzip(path: Path, name: str) -> bytes | None:
     """The member of this name, if there is one."""
     with _archive(path) as archive, parsing(path, "a zip file"):
-        for member in (member for member in archive.infolist() if Path(member.filename).name == name):
-            check_size(member.file_size, path, "unpacks to")
-            return archive.read(member)
+        for member in archive.infolist():
+            if Path(member.filename).name == name:
+                check_size(member.file_size, path, "unpacks to")
+                return archive.read(member)
     return None
 
 
@@ -80,15 +81,19 @@ def read_submissions(path: Path, encoding: str | None = None) -> Table:
         if len(files) > MAX_FILES:
             raise InputError(f"{path} holds more than {MAX_FILES:,} files. Split it.")
         if not any(Path(name).suffix.lower() in READERS for name in names):
-            others = f" It holds {some(names, 3)}. To read a table, unpack it and name the table itself." * bool(names)
             kind = "folder" if path.is_dir() else "zip"
-            raise InputError(f"{path} is a {kind} with no essay file ({', '.join(READERS)}).{others}")
+            cause = f"{path} is a {kind} with no essay file ({', '.join(READERS)})."
+            if names:
+                cause += f" It holds {some(names, 3)}. To read a table, unpack it and name the table itself."
+            raise InputError(cause)
         texts, faults, size, progress = [], dict[int, Fault](), 0, progress_of("Reading", len(files))
         for row, file in enumerate(files):
             text, fault = _read(*file, encoding)
             texts.append(text)
-            faults |= {row: fault} if fault else {}
-            check_size(size := size + len(text), path, "holds at least")
+            if fault:
+                faults[row] = fault
+            size += len(text)
+            check_size(size, path, "holds at least")
             progress(1)
     pupils, ids = zip(*authors(names), strict=True)
     columns = {"file": names, "folder": [name.rpartition("/")[0] for name in names], "name": pupils, "student_id": ids}
@@ -111,7 +116,7 @@ def _read(name: str, size: int, read: Callable[[], bytes], encoding: str | None)
         if len(text) > MAX_ESSAY_CHARACTERS:
             raise InputError(f"{file} has {len(text):,} characters, and the limit is {MAX_ESSAY_CHARACTERS:,}.")
     except InputError as error:
-        return "", Fault("unread", str(error))
+        return "", Fault("unread", error.cause)
     return text, Fault("partly_read", f"Not read: {', '.join(sorted(not_read))}.") if not_read else None
 
 

@@ -53,9 +53,11 @@ class WordDocument:
     def _links(self, part: str) -> Iterator[tuple[str, str, str]]:
         folder, name = posixpath.split(part)
         names = set(self.archive.namelist())
-        if (listing := posixpath.join(folder, "_rels", f"{name}.rels")) in names:
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        if listing in names:
             for link in ElementTree.fromstring(self.archive.read(listing)):
-                if (target := posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:]) in names:
+                target = posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:]
+                if target in names:
                     yield link.get("Id"), link.get("Type").rpartition("/")[2], target
 
     def _property(self, run: Any, paragraph_style: str, name: str) -> str:
@@ -72,7 +74,8 @@ class WordDocument:
         if hidden in ("1", "true", "on"):
             return False
         if (colour.upper() == "FFFFFF" and not shaded) or (size.isdecimal() and int(size) < SMALLEST_TYPE):
-            self.not_read |= {"white or tiny text"} if "".join(run.itertext()).strip() else set()
+            if "".join(run.itertext()).strip():
+                self.not_read.add("white or tiny text")
             return False
         return True
 
@@ -89,13 +92,20 @@ class WordDocument:
             self.not_read.add(NOT_READ[name])
         elif name == "altChunk":
             parts = [target for key, _, target in self.links if key == _attribute(element, "id")]
-            if not parts or (text := self.embedded(parts[0], self.archive.read(parts[0]))) is None:
+            text = self.embedded(parts[0], self.archive.read(parts[0])) if parts else None
+            if text is None:
                 self.not_read.add("an embedded document")
             else:
                 yield text + "\n"
         elif name in BEFORE_MATHS and (name == "rad" or len(element)):
             yield BEFORE_MATHS[name]
-        yield element.text or "" if name == "t" else CHARACTERS.get(name, "\n" * (name == "txbxContent"))
+        if name == "t":
+            yield element.text or ""
+        elif name == "txbxContent":
+            yield "\n"
+        elif name in CHARACTERS:
+            yield CHARACTERS[name]
         for child in element:
             yield from self._pieces(child, style, shaded)
-        yield "\n" * (name == "p")
+        if name == "p":
+            yield "\n"

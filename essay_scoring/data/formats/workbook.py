@@ -67,7 +67,8 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, wanted: str | None) -> str
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     titles = [sheet.name for sheet in sheets]
     if wanted:
-        if not (candidates := [title for title in titles if title.casefold() == wanted.casefold()]):
+        candidates = [title for title in titles if title.casefold() == wanted.casefold()]
+        if not candidates:
             raise InputError(f"{path} has no sheet {wanted!r}. It has {some(titles)}.")
         return candidates[0]
     if len(titles) == 1:
@@ -94,7 +95,8 @@ def check_fits_workbook(table: Table) -> None:
     if len(table.rows) >= MAX_ROWS:
         raise InputError(f"{table.name} has more rows than a workbook holds. Write the scores to a .csv file.")
     for row, cells in enumerate(table.rows):
-        if (longest := max(len(_escape(cell)) for cell in cells)) > MAX_CELL_CHARACTERS:
+        longest = max(len(_escape(cell)) for cell in cells)
+        if longest > MAX_CELL_CHARACTERS:
             raise InputError(
                 f"{table.where(row)}: a cell has {longest:,} characters, and a workbook's holds "
                 f"{MAX_CELL_CHARACTERS:,}. Write the scores to a .csv file."

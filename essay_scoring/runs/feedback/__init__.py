@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.files import slug, write_atomically
 from essay_scoring.model.explanation import LEFT_OUT
-from essay_scoring.model.scale import spelt
-from essay_scoring.model.typography import plain_text
+from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.model.scale import format_score
 from essay_scoring.runs.gradebook import Gradebook
 
 FORMAT_VERSION = 1
@@ -33,7 +33,9 @@ def shaded(text: str, score: dict[str, Any]) -> list[dict[str, str]]:
 
 def _sheet(book: Gradebook, row: int) -> dict[str, Any]:
     score, is_own = book.scores.get(row, {}), row in book.own_marks
-    likely = [spelt(score[end], book.grades) for end in ("score_low", "score_high") if score.get(end) is not None]
+    likely = [
+        format_score(score[end], book.grades) for end in ("score_low", "score_high") if score.get(end) is not None
+    ]
     return {
         "name": book.pile.authors[row].label,
         "mark": book.mark_of(row),

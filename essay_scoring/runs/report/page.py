@@ -8,13 +8,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.data.splits import prompt_of
-from essay_scoring.evaluation.advice import Advice, advise
+from essay_scoring.evaluation.advice import FEWEST_ESSAYS, Advice, advise
 from essay_scoring.evaluation.raters import rater_agreement
 from essay_scoring.evaluation.statistics import bootstrap, kappa
-from essay_scoring.model.scale import spelt
+from essay_scoring.model.scale import format_score
 from essay_scoring.runs.report import plots
 from essay_scoring.runs.report.evidence import Evidence
-from essay_scoring.runs.report.verdicts import AGREEMENT, FEWEST_ESSAYS, MET, MISSED, compare_groups, judge, verdicts
+from essay_scoring.runs.report.verdicts import AGREEMENT, MET, MISSED, compare_groups, judge, verdicts
 from essay_scoring.runs.results import RunResult
 
 FORMAT_VERSION = 1
@@ -58,7 +58,7 @@ def render(evidence: Evidence, runs: Sequence[RunResult], group_names: list[str]
         evidence=evidence,
         advice=advice_for(evidence, runs),
         each_held_out=runs[0].split["method"] == "leave-one-out",
-        mark=lambda score: spelt(score, grades),
+        mark=lambda score: format_score(score, grades),
         count=len(human),
         warnings=list(
             dict.fromkeys(filter(None, (text for run in runs for text in (run.data["notice"], *run.warnings))))

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from essay_scoring.model.scale import Grades, spelt
+from essay_scoring.model.scale import Grades, format_score
 from essay_scoring.runs.report.evidence import Evidence
 
 HUMAN, MACHINE = "#d98e04", "#1f6fb2"
@@ -48,7 +48,9 @@ def confusion_counts(evidence: Evidence, grades: Grades = None) -> tuple[np.ndar
     )
     counts = np.zeros((len(bands), len(bands)), int)
     np.add.at(counts, tuple(positions.clip(0, len(bands) - 1)), 1)
-    ends = ([spelt(score, grades).replace("$", r"\$") for score in sorted({band[0], band[-1]})] for band in bands)
+    ends = (
+        [format_score(score, grades).replace("$", r"\$") for score in sorted({band[0], band[-1]})] for band in bands
+    )
     return counts, list(map("\u2013".join, ends))
 
 

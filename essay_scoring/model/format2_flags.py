@@ -1,4 +1,8 @@
-"""Flags: the reasons why a person should read an essay. The ONNX scorer shares this file, so it needs no torch."""
+"""Flags: the reasons why a person should read an essay.
+
+Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
+format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +22,7 @@ FLAGS = {
 REPEATED_RUN = 5  # words
 COMMONEST_WORDS = 400  # of a tokenizer's; an essay on any subject uses them
 STRETCH = 80  # pairs of words
+EVIDENCE_POWER = 0.2  # low, so that only a very short essay's topic is discounted
 
 
 def repeated_share(words: Sequence[int]) -> float:
@@ -35,7 +40,7 @@ def repeated_share(words: Sequence[int]) -> float:
 
 
 @dataclass
-class Wording:
+class WordStatistics:
     """Statistics of the training essays' words, and no text."""
 
     topic_weights: np.ndarray  # for each token, the log of how much likelier it is here than in general text
@@ -64,7 +69,8 @@ class Wording:
         pairs = self.pair_weights[classes[:-1], classes[1:]]
         stretch = min(STRETCH, len(pairs))
         # A short essay is weaker evidence of being on the topic.
-        evidence = min(len(essay.words) / max(float(self.usual_length[0]), 1), 1) ** 0.2
+        share_of_usual_length = min(len(essay.words) / max(float(self.usual_length[0]), 1), 1)
+        evidence = share_of_usual_length**EVIDENCE_POWER
         return {
             "words": len(essay.words),
             "repetition": repeated_share(essay.words),
@@ -81,5 +87,8 @@ class Wording:
         for name, value in measures.items():
             low, high = (limits or {}).get(name, (None, None))
             under, over = FLAGS.get(name, ("unusual", "unusual"))
-            raised += [under] * (low is not None and value < low) + [over] * (high is not None and value > high)
+            if low is not None and value < low:
+                raised.append(under)
+            if high is not None and value > high:
+                raised.append(over)
         return list(dict.fromkeys(raised))

@@ -1,8 +1,11 @@
-"""Finding what is not the pupil's answer. The ONNX scorer shares this file, so it needs no torch.
+"""Finding what is not the pupil's answer.
 
 Padding adds words and no answer. Its words were used before, or are the question's, or do not make sentences, or are
 not on the subject. Each of these gives every word a suspicion, which is negative on average in honest writing, and a
 passage is left out where suspicion adds up to more than honest essays reach.
+
+Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
+format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import re
@@ -15,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from .housekeeping import Span, housekeeping
+from .format2_housekeeping import Span, housekeeping
 
 WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 SENTENCE_END = re.compile(r"[.!?][\"')\]]*\s")
@@ -26,6 +29,7 @@ FIXED_LIMITS = {"question": 7.0, "repeat": 5.0}
 # A word is suspect where its weight is under this share of the mean in the training essays. Chosen on PERSUADE.
 TOPIC_FLOOR, PAIR_FLOOR = 0.5, 0.25
 REPEATED_SHARE = 0.25  # weak writers restate their points, so less than this stays
+COPIED_SHARE = 0.8  # an essay with more of the question than this is flagged
 # Housekeeping raises no flag.
 FLAG_FOR = {"repeat": "repetitive", "word_list": "unusual", "scrambled": "incoherent", "off_topic": "off_topic"}
 FLAG_FOR |= {"filler": "off_topic"}
@@ -83,13 +87,14 @@ def words_of(text: str, left_out: Sequence[Span] = ()) -> Words:
     blanked = list(text) if left_out else []
     for start, end, _ in left_out:
         blanked[start:end] = " " * (end - start)
-    matches = list(WORD.finditer(text := "".join(blanked) or text))
+    text = "".join(blanked) or text
+    matches = list(WORD.finditer(text))
     return Words(matches, np.array([word_hash(word[0]) for word in matches], np.int64), pieces_of(text, matches))
 
 
 @dataclass
 class PassageFinder:
-    wording: Any
+    statistics: Any
     limits: dict[str, float]  # fitted on the training essays, with the mean weights `usual_topic` and `usual_pair`
     question: Sequence[int]  # its runs of words
     word_tokens: Callable[[list[str]], np.ndarray]  # each word's token, or -1 if it takes several
@@ -99,20 +104,21 @@ class PassageFinder:
         if reason == "question":
             return np.where(_covered(np.isin(runs_of(words.hashes), self.question), count), 1.0, -2.0)
         if reason == "repeat":
-            again = np.ones(len(runs := runs_of(words.hashes)), bool)
+            runs = runs_of(words.hashes)
+            again = np.ones(len(runs), bool)
             again[np.unique(runs, return_index=True)[1]] = False
             return np.where(_covered(again, count), 1.0, -1.0)
         if reason == "word_list":  # sentences need short words
             lengths = np.array([len(word[0]) for word in words.matches])
             return np.select([lengths <= 3, lengths >= 6], [-3.0, 1.0], 0.0)
         if reason == "scrambled":
-            classes = self.wording.word_classes(words.hashes)
+            classes = self.statistics.word_classes(words.hashes)
             return np.r_[
-                0, PAIR_FLOOR * self.limits["usual_pair"] - self.wording.pair_weights[classes[:-1], classes[1:]]
+                0, PAIR_FLOOR * self.limits["usual_pair"] - self.statistics.pair_weights[classes[:-1], classes[1:]]
             ]
         tokens = self.word_tokens([word[0] for word in words.matches])
-        suspicions = TOPIC_FLOOR * self.limits["usual_topic"] - self.wording.topic_weights[tokens]
-        return np.where(self.wording.tells_topic(tokens), suspicions, 0)
+        suspicions = TOPIC_FLOOR * self.limits["usual_topic"] - self.statistics.topic_weights[tokens]
+        return np.where(self.statistics.tells_topic(tokens), suspicions, 0)
 
     def _totals(self, reason: str, words: Words) -> tuple[np.ndarray, np.ndarray]:
         """Each word's sentence, and each sentence's suspicion. A long essay has more chances to seem suspect."""
@@ -146,16 +152,18 @@ class PassageFinder:
         """An honest essay that is unlike the others is suspect from end to end. Padding leaves an essay behind."""
         if reason not in UNCERTAIN:
             return not found.all()
-        return bool(found.mean() <= SMALL_SHARE or (~found).sum() >= AN_ESSAY * max(self.wording.usual_length[0], 1))
+        return bool(found.mean() <= SMALL_SHARE or (~found).sum() >= AN_ESSAY * max(self.statistics.usual_length[0], 1))
 
     def find(self, text: str) -> tuple[list[Span], list[str]]:
         """The passages to leave out, in order, and the flags that they raise. Something is always left to score."""
         spans, flags, limits = housekeeping(text), [], FIXED_LIMITS | self.limits
         everything = words = words_of(text, spans)
         if not words.matches:
-            return [], ["copied_question"] * bool(spans)
+            return [], ["copied_question"] if spans else []
         reasons = np.full(len(words.matches), "", object)
-        for reason in (x for x in ("question", *FLAG_FOR) if x in limits and (x != "question" or len(self.question))):
+        for reason in ("question", *FLAG_FOR):
+            if reason not in limits or (reason == "question" and not len(self.question)):
+                continue
             found = np.zeros(len(words.matches), bool)
             for stretch in self._stretches(reason, words, limits[reason]):
                 found |= stretch
@@ -163,7 +171,10 @@ class PassageFinder:
                 flags.append(FLAG_FOR[reason])
             if not found.any() or (reason == "repeat" and found.mean() < REPEATED_SHARE):
                 continue
-            flags += [FLAG_FOR[reason]] if reason in FLAG_FOR else ["copied_question"] * int(found.mean() > 0.8)
+            if reason in FLAG_FOR:
+                flags.append(FLAG_FOR[reason])
+            elif found.mean() > COPIED_SHARE:
+                flags.append("copied_question")
             if self._may_leave_out(reason, found):
                 reasons[np.flatnonzero(reasons == "")[found]] = reason
                 words = words[~found]

@@ -1,4 +1,8 @@
-"""Undoing what a word processor or a web form did to a text. The ONNX scorer shares this file, so it needs no torch."""
+"""Undoing what a word processor or a web form did to a text.
+
+Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
+format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+"""
 
 import html
 import re

@@ -1,4 +1,8 @@
-"""Lines around an essay that are no part of it. The ONNX scorer shares this file, so it needs no torch."""
+"""Lines around an essay that are no part of it.
+
+Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
+format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+"""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +48,10 @@ WORD_COUNT = re.compile(
 def _heading(lines: list[re.Match[str]]) -> Iterator[Span]:
     top, position = lines[: min(MOST_HEADING_LINES, len(lines) - 1)], 0
     short: list[re.Match[str]] = []
-    while position < len(top) and not GREETING.match(line := top[position][0]):
+    while position < len(top):
+        line = top[position][0]
+        if GREETING.match(line):
+            break
         if QUESTION.match(line):
             # It may be wrapped, and ends with the first line that ends a sentence.
             last = next((i for i in range(position, len(lines) - 1) if re.search(r"[.?!]\W?$", lines[i][0])), position)
