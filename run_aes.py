@@ -9,66 +9,69 @@ Imports stand where they are needed, so that help and a fault in an option or a 
 
 import sys
 
-from essay_scoring.cli import commands
-from essay_scoring.cli.arguments import Arguments
+from essay_scoring.cli import actions
+from essay_scoring.cli.commands import Choose, Command, Compare, Serve, Summarize, Train, UseScorer
 from essay_scoring.cli.console import exit_status, show, start_process
 
 
-def train_and_evaluate(args: Arguments) -> None:
+def train_and_evaluate(command: Train) -> None:
     from essay_scoring.data.corpus import load_corpus
     from essay_scoring.data.splitting import make_splits
-    from essay_scoring.runs.pile import pile_beside, with_unmarked
+    from essay_scoring.scoring.reading import essays_beside, with_unmarked
 
     # Read the marked essays into a Dataset, and divide each prompt's into training, validation and test parts.
-    corpus = load_corpus(args.data)
-    splits = make_splits(corpus, args.data, args.recipe.split_seed, args.few_marks and corpus.kind == "other")
-    pile = pile_beside(corpus, splits, args.recipe.encoder, args.data, args.output)
-    splits = with_unmarked(splits, pile)
-    start_process(args)
+    corpus = load_corpus(command.data)
+    few_marks = command.few_marks and corpus.kind == "other"  # ASAP and its sample always have folds
+    splits = make_splits(corpus, command.data, command.recipe.split_seed, few_marks)
+
+    # Read any essays that have no mark. A scorer with few marks learns from them too.
+    unscored = essays_beside(corpus, splits, command.data, command.scoring, command.output.do_train)
+    if unscored:
+        actions.check_scores_can_be_written(command, unscored)
+    splits = [with_unmarked(split, unscored) for split in splits]
+    start_process(command.process)
 
     from essay_scoring.features.encoders import Encoder
+    from essay_scoring.reporting.summary import summary
     from essay_scoring.runs.experiment import Experiment
-    from essay_scoring.runs.summary import summary
 
     # The encoder loads once, for every seed, prompt and fold.
-    encoder = Encoder(args.recipe.encoder)
+    encoder = Encoder(command.recipe.encoder)
     experiments = [
-        Experiment(corpus, splits, recipe, args.data, args.output_for(recipe), args.upload, encoder)
-        for recipe in args.recipes
+        Experiment(corpus, splits, recipe, command.data, command.output_for(recipe), command.upload, encoder)
+        for recipe in command.recipes
     ]
     for experiment in experiments:
         for run in experiment:
             # A finished run is skipped, so repeating a command resumes it.
             if not run.result:
                 with experiment.working_on(run):
-                    # Fit BertForEssayScoring by the recipe, and calibrate it. The test essays never come here.
-                    trained = experiment.train(run)
-                    # QWK and the other figures, on the validation and test essays.
-                    result = experiment.evaluate(run, trained)
+                    # Fit BertForEssayScoring by the recipe and calibrate it, without the test essays. Then measure
+                    # QWK and the other figures on the validation and test essays.
+                    scorer = experiment.train(run)
                     # The model, its card, its predictions and all_results.json.
-                    experiment.save(run, trained, result)
+                    experiment.save(run, scorer)
             experiment.publish(run)
 
-    # Score the essays that have no mark.
-    if pile:
-        experiments[0].score(pile)
-    show(summary(result for experiment in experiments for result in experiment.results), args)
+    if unscored:
+        experiments[0].score(unscored, command.scoring)
+    show(summary(result for experiment in experiments for result in experiment.results), command.process)
 
 
-def run(args: Arguments) -> None:
-    if args.script.serve:
-        commands.serve(args)
-    elif args.script.summarize or args.script.compare:
-        commands.print_tables(args)
-    elif args.output.choose:
-        commands.choose(args)
-    elif args.only_uses_scorer:
-        if args.output.predict_file:
-            commands.score_file(args)
-        if args.output.export_onnx:
-            commands.export(args)
-    else:
-        train_and_evaluate(args)
+def run(command: Command) -> None:
+    match command:
+        case Train():
+            train_and_evaluate(command)
+        case UseScorer():
+            actions.use_scorer(command)
+        case Choose():
+            actions.choose(command)
+        case Summarize():
+            actions.summarize(command)
+        case Compare():
+            actions.compare(command)
+        case Serve():
+            actions.serve(command)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -1,1 +1,1 @@
-"""Measurements. Run each from the project root, as in `python -m benchmarks.memory`."""
+"""Measurements. Run each from the project root, as in `python -m benchmarks.speed.memory`."""

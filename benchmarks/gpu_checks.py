@@ -20,17 +20,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks import gpu_folder, speed
+from benchmarks import gpu_folder
+from benchmarks.speed import stock_tools
 from benchmarks.study import command, finished, own_flags, started
 from essay_scoring import EssayScorer
 from essay_scoring.data import asap
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation.statistics import kappa
 from essay_scoring.files import digest
+from essay_scoring.reporting.summary import summary
+from essay_scoring.reporting.tables import markdown_table
 from essay_scoring.runs.experiment import Experiment
-from essay_scoring.runs.printing import markdown_table
 from essay_scoring.runs.settings import RUNS
-from essay_scoring.runs.summary import summary
 
 WORK = RUNS / "gpu-checks"
 PRECISION_COLUMNS = ["bf16 against fp32", "QWK in fp32", "QWK in bf16", "same score", "largest move, of the scale"]
@@ -70,7 +71,7 @@ def timing(flags: list[str], part: str) -> str:
     path = WORK / f"{part}-{digest([flags, device])[:8]}.md"
     if not path.exists():
         with redirect_stdout(io.StringIO()) as printed:
-            speed.main([*flags, "--parts", part])
+            stock_tools.main([*flags, "--parts", part])
         WORK.mkdir(parents=True, exist_ok=True)
         path.write_text(printed.getvalue(), "utf-8")
     return path.read_text("utf-8")

@@ -16,7 +16,8 @@ import pandas as pd
 from datasets import DatasetDict
 from transformers import set_seed
 
-from essay_scoring.cli.arguments import Arguments, parse_arguments
+from essay_scoring.cli.arguments import parse_command
+from essay_scoring.cli.commands import Train
 from essay_scoring.cli.console import reporting_faults, set_up_logging, start_process
 from essay_scoring.data.corpus import Corpus, load_corpus
 from essay_scoring.data.splits import Split
@@ -26,16 +27,17 @@ from essay_scoring.evaluation.figures import figures, to_scores
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.files import digest, slug
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.runs.comparison import System, compare_systems, with_interval
+from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.results.predictions import Predictions
+from essay_scoring.results.run_result import RESULTS, RunResult
+from essay_scoring.runs.comparison import compare_systems, with_interval
 from essay_scoring.runs.experiment import Experiment
 from essay_scoring.runs.folder import RunFolder
-from essay_scoring.runs.held_out import Predictions
-from essay_scoring.runs.identity import experiment_settings
-from essay_scoring.runs.measuring import blank_result
-from essay_scoring.runs.printing import markdown_table
-from essay_scoring.runs.results import RunResult
-from essay_scoring.runs.settings import RESULTS, RUNS
+from essay_scoring.runs.settings import RUNS
+from essay_scoring.runs.systems import System
+from essay_scoring.training.identity import experiment_settings
 from essay_scoring.training.learner import Learner
+from essay_scoring.training.measuring import blank_result
 from essay_scoring.training.recipe import Recipe
 
 logger = logging.getLogger("essay_scoring")
@@ -57,24 +59,28 @@ def command(main: Callable[[list[str]], None]) -> None:
     sys.exit(reporting_faults(lambda: main(sys.argv[1:])))
 
 
-def started(argv: list[str]) -> Arguments:
+def started(argv: list[str]) -> Train:
     """The options of run_aes.py, with logging and threads set up as it would."""
-    set_up_logging(args := parse_arguments(argv))
-    start_process(args)
+    args = parse_command(argv)
+    if not isinstance(args, Train):
+        raise InputError("A benchmark takes only the options of a training.")
+    set_up_logging(args.process)
+    start_process(args.process)
     return args
 
 
-def finished(args: Arguments) -> Experiment:
+def finished(args: Train) -> Experiment:
     """The runs that run_aes.py makes with these options."""
     corpus = load_corpus(args.data)
     return trained_runs(args, corpus, make_splits(corpus, args.data, args.recipe.split_seed))
 
 
-def trained_runs(args: Arguments, corpus: Corpus, splits: list[Split]) -> Experiment:
+def trained_runs(args: Train, corpus: Corpus, splits: list[Split]) -> Experiment:
     experiment = Experiment(corpus, splits, args.recipe, args.data, args.output)
-    for run in (run for run in experiment if not run.result):
-        with experiment.working_on(run):
-            experiment.save(run, trained := experiment.train(run), experiment.evaluate(run, trained))
+    for run in experiment:
+        if not run.result:
+            with experiment.working_on(run):
+                experiment.save(run, experiment.train(run))
     return experiment
 
 
@@ -88,8 +94,11 @@ class Study:
 
     def __init__(self, argv: list[str], prompts: list[str] | None = None) -> None:
         named = {word.split("=")[0].replace("-", "_") for word in argv}
-        defaults = ["--recipe", "frozen"] + ["--prompt", "all"] * ("__pool_prompts" not in named)
-        defaults += ["--fold", "all"] * ("__train_file" not in named)
+        defaults = ["--recipe", "frozen"]
+        if "__pool_prompts" not in named:
+            defaults += ["--prompt", "all"]
+        if "__train_file" not in named:
+            defaults += ["--fold", "all"]
         self.args = args = started([*defaults, *argv])
         self.corpus, self.encoder = load_corpus(args.data), cache(Encoder)
         splits = make_splits(self.corpus, args.data, args.recipe.split_seed)
@@ -115,7 +124,9 @@ class Study:
 
     def run(self, methods: dict[str, Method], prompts: Iterable[str] | None = None) -> None:
         """A label names one method in every study, so studies share the runs that they have in common."""
-        for split in (split for split in self.splits if split.prompt in (prompts or self.prompts)):
+        for split in self.splits:
+            if prompts and split.prompt not in prompts:
+                continue
             for label, method in methods.items():
                 if self.args.output.overwrite_output_dir or not (self._run_folder(label, split) / RESULTS).exists():
                     set_seed(self.args.recipe.seed)
@@ -139,16 +150,16 @@ class Study:
 
     def compared(self, *labels: str) -> pd.Series:
         """The last one's mean QWK, and its difference from the first."""
-        return compare_systems([System(label, self.results(label)) for label in labels]).iloc[-1]
+        return compare_systems([System.of_results(label, self.results(label)) for label in labels]).iloc[-1]
 
     def table(self, labels: Iterable[str], against: str | None = None, **more_columns: Callable[[str], str]) -> str:
         """Test QWK by prompt, the mean with its 95% interval and, if asked, the paired difference from one row."""
         rows = [["Method", *self.prompts, "mean", *(["difference", ""] if against else []), *more_columns]]
         for label in labels:
             mean = self.compared(*dict.fromkeys([against or label, label]))
-            paired = (
-                [with_interval(mean, "difference"), mean.verdict] if "verdict" in mean else ["", ""] * bool(against)
-            )
+            paired = ["", ""] if against else []
+            if "verdict" in mean:
+                paired = [with_interval(mean, "difference"), mean.verdict]
             by_prompt = (f"{self.figure(label, prompt=prompt):.3f}" for prompt in self.prompts)
             rows.append([label, *by_prompt, with_interval(mean), *paired, *(f(label) for f in more_columns.values())])
         return markdown_table(rows)

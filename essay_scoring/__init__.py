@@ -10,19 +10,29 @@ from essay_scoring.version import __version__
 if TYPE_CHECKING:
     from essay_scoring.data.corpus import load_essays
     from essay_scoring.errors import EssayScoringError, InputError, SaveError, TrainingError
+    from essay_scoring.estimator import EssayRegressor
+    from essay_scoring.evaluation.metrics import qwk
     from essay_scoring.features.pooler_code import register_pooler
     from essay_scoring.model.poolers import LayerPooler, TokenPooler
-    from essay_scoring.scorer import EssayScorer, choose, compare, cross_validate
+    from essay_scoring.runs.comparison import compare
+    from essay_scoring.runs.cross_validation import cross_validate
+    from essay_scoring.scorer import EssayScorer
+    from essay_scoring.scoring.choice import choose
     from essay_scoring.training.recipe import Recipe
 
 # Each is imported when it is first used, since torch takes seconds and the script's help needs none of it.
 _MODULES = {
-    **dict.fromkeys(["EssayScorer", "choose", "compare", "cross_validate"], "scorer"),
-    "load_essays": "data.corpus",
-    **dict.fromkeys(["EssayScoringError", "InputError", "SaveError", "TrainingError"], "errors"),
-    **dict.fromkeys(["LayerPooler", "TokenPooler"], "model.poolers"),
+    "EssayScorer": "scorer",
+    "EssayRegressor": "estimator",
     "Recipe": "training.recipe",
+    "load_essays": "data.corpus",
+    "choose": "scoring.choice",
+    "cross_validate": "runs.cross_validation",
+    "compare": "runs.comparison",
+    "qwk": "evaluation.metrics",
     "register_pooler": "features.pooler_code",
+    **dict.fromkeys(["LayerPooler", "TokenPooler"], "model.poolers"),
+    **dict.fromkeys(["EssayScoringError", "InputError", "SaveError", "TrainingError"], "errors"),
 }
 __all__ = list(_MODULES)
 

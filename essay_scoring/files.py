@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.errors import EssayScoringError, SaveError
+from essay_scoring.errors import EssayScoringError, InputError, SaveError
 
 
 def digest(content: object) -> str:
@@ -68,3 +68,16 @@ def staged(folder: Path) -> Iterator[Path]:
             yield stage
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def read_json(path: Path, newest_version: int = 1) -> dict[str, Any]:
+    """One of our own files, whose format this release must know."""
+    try:
+        content = json.loads(path.read_text("utf-8"))
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+        raise InputError(f"{path} was not written by essay-scoring: it has no format version.")
+    if content["format_version"] > newest_version:
+        raise InputError(f"{path} has format version {content['format_version']}. Upgrade essay-scoring to read it.")
+    return content

@@ -1,68 +1,56 @@
-"""The Python API. It prints nothing and never exits; `docs/api.md` has examples."""
+"""EssayScorer, and the one path from essays to a scorer and from text to a score.
+
+It prints nothing and never exits. The functions after the class are how the script, the page and the service reach
+the same path with what they have already prepared.
+"""
 
 import os
-import shutil
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from accelerate import PartialState
 from datasets import Dataset, DatasetDict
+from transformers import TrainerCallback
 
-from essay_scoring.data.corpus import check_grades, check_scores, essays_of, load_corpus
+from essay_scoring.data.corpus import Corpus, check_grades, check_scores, essays_of, load_corpus
+from essay_scoring.data.essay_inputs import as_source, is_one_essay, is_table, texts_in
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.marks import pass_score
 from essay_scoring.data.question import read_question
-from essay_scoring.data.roster import Roster
 from essay_scoring.data.settings import DataSettings, Source
-from essay_scoring.data.splits import POOLED, HeldOutSplit, UnseenPromptSplit, prompt_of
-from essay_scoring.data.splitting import make_splits, training_split
+from essay_scoring.data.splits import POOLED, HeldOutSplit, Split, UnseenPromptSplit, prompt_of
+from essay_scoring.data.splitting import training_split
 from essay_scoring.errors import InputError
+from essay_scoring.export.saving import save_in_own_folder
 from essay_scoring.features.cache import own_cache
-from essay_scoring.features.encoders import load_scorer, load_tokenizer, save_scorer
+from essay_scoring.features.encoders import load_scorer, load_tokenizer, scorer_from
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
-from essay_scoring.features.saved import saved_settings
-from essay_scoring.files import staged
-from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import checked_texts
-from essay_scoring.runs.card import save_with_card
-from essay_scoring.runs.choice import choice_sheet
-from essay_scoring.runs.comparables import Comparables
-from essay_scoring.runs.comparison import System, compare_systems
-from essay_scoring.runs.folder import move_in
-from essay_scoring.runs.gradebook import Gradebook
-from essay_scoring.runs.hub import MODEL_FILES
-from essay_scoring.runs.identity import experiment_settings
-from essay_scoring.runs.measuring import measure
-from essay_scoring.runs.pile import Pile, read_pile
-from essay_scoring.runs.results import RunResult, find_results
-from essay_scoring.runs.scoring import score_texts, score_through, set_question
-from essay_scoring.runs.settings import IDENTITY
+from essay_scoring.features.similar_essays import SimilarEssays
+from essay_scoring.files import read_json
+from essay_scoring.marking.class_list import ClassList
+from essay_scoring.marking.intake import UnscoredEssays, read_unscored
+from essay_scoring.marking.records import Score, Submission
+from essay_scoring.marking.scheme import MarkScheme
+from essay_scoring.marking.sheets import gradebook_sheet, score_record, score_sheet, to_check_sheet
+from essay_scoring.model.explanation import explanation
+from essay_scoring.model.modeling_aes import ESSAYS_PER_CHUNK, BertForEssayScoring
+from essay_scoring.model.text import EncodedEssay
+from essay_scoring.progress import progress_of
+from essay_scoring.reporting.report import Report, report_on
+from essay_scoring.results.run_result import RESULTS, RunResult
+from essay_scoring.training.identity import experiment_settings
 from essay_scoring.training.learner import Learner, Trained
+from essay_scoring.training.measuring import measure
 from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.screening import question_runs
 
-
-def _settings(essays: Source, **settings: Any) -> DataSettings:
-    for name in settings.keys() - {field.name for field in fields(DataSettings)}:
-        raise InputError(f"`{name}` is no setting of the essays. A setting of the training goes in the Recipe.")
-    return DataSettings(**{"data_file": essays, **settings})
-
-
-def _texts(essays: Iterable[str]) -> list[str]:
-    try:
-        return checked_texts(essays)
-    except (TypeError, ValueError) as error:
-        raise InputError(str(error)) from error
-
-
-def choose(essays: Source, count: int, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:
-    """The pile with each essay's `rank`, and "yes" in `mark_first` for those to mark next. Any marks in it count."""
-    data = _settings(None, **settings)
-    header, *rows = choice_sheet(read_pile(essays, data, [None]), essays, count, data, recipe or Recipe.frozen())
-    return pd.DataFrame(rows, columns=header)
+Fields = dict[str, Any]  # the pipeline's dict for one essay
 
 
 class EssayScorer:
@@ -73,28 +61,38 @@ class EssayScorer:
     ) -> None:
         self.model, self.tokenizer, self.result = model, tokenizer, result
         self.precision = resolve_precision(precision or model.config.precision, model.device)
+        self._advice = result.details.get("advice") if result else None
+        self._make_report: Callable[[], Report] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model's hooks cannot be pickled, and a pickle must not carry the essays that a report quotes."""
+        weights = {name: tensor.cpu() for name, tensor in self.model.state_dict().items()}
+        return vars(self) | {"model": (self.model.config, weights), "_make_report": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, model=scorer_from(*state["model"]).to(PartialState().device))
 
     @classmethod
     def train(
-        cls, essays: Source, recipe: Recipe | None = None, unmarked: Iterable[str] = (), **settings: Any
+        cls,
+        essays: Source,
+        recipe: Recipe | None = None,
+        unmarked: Iterable[str] = (),
+        *,
+        callbacks: Sequence[TrainerCallback] = (),
+        **settings: Any,
     ) -> "EssayScorer":
         """On one prompt, or one rubric, by default with `Recipe.frozen()`. No essay is kept for a test.
 
         With few marks, it also learns from the essays that have none, and from the texts in `unmarked`.
         """
-        data, recipe = _settings(essays, **settings), recipe or Recipe.frozen()
+        data, recipe = DataSettings.of(essays, **settings), recipe or Recipe.frozen()
         corpus = load_corpus(data)
-        split = training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks).with_unmarked(_texts(unmarked))
-        learner = Learner(recipe, corpus, data.trait_range)
-        trained = learner.train(split)
-        result = measure(
-            trained,
-            corpus,
-            split,
-            experiment_settings(learner, data),
-            ["test" if isinstance(split, UnseenPromptSplit) else "validation"],
-        )
-        return cls(trained.model, trained.tokenizer, trained.extractor.precision, result)
+        split = training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks)
+        split = split.with_unmarked(texts_in(unmarked, {}))
+        learner = Learner(recipe, corpus, data.trait_range, callbacks=callbacks)
+        part = "test" if isinstance(split, UnseenPromptSplit) else "validation"
+        return train_scorer(learner, split, experiment_settings(learner, data), [part], scorer_class=cls)
 
     @classmethod
     def load(
@@ -106,120 +104,200 @@ class EssayScorer:
     ) -> "EssayScorer":
         """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
         model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
-        set_question(model.config, question and read_question(question))
-        return cls(model, load_tokenizer(str(source)), precision)
+        if question and not model.config.answer_only:
+            raise InputError("`question` needs a scorer that leaves passages out, and this one reads every word.")
+        if question:
+            model.config.question_runs = question_runs(read_question(question))
+        scorer = cls(model, load_tokenizer(str(source)), precision)
+        if Path(source, RESULTS).is_file():
+            scorer._advice = read_json(Path(source, RESULTS)).get("advice")
+        return scorer
 
     def save(self, folder: str | os.PathLike) -> None:
         """An earlier scorer in the folder is replaced once this one is whole on the disk."""
-        folder = Path(folder)
-        holds_scorer = (folder / "config.json").exists() and saved_settings(str(folder))
-        if folder.is_file() or (folder / IDENTITY).exists() or (any(folder.glob("[!.]*")) and not holds_scorer):
-            raise InputError(f"{folder} holds a run or other files. Save the scorer in a folder of its own.")
-        with staged(folder) as stage:
-            if self.result:
-                save_with_card(self.model, self.tokenizer, self.result, stage)
-            else:
-                if (source := self.model.name_or_path) and (card := Path(source, "README.md")).is_file():
-                    shutil.copy(card, stage)
-                save_scorer(self.model, self.tokenizer, stage)
-            move_in(stage, folder, MODEL_FILES, last="config.json")
+        save_in_own_folder(self.model, self.tokenizer, self.result, Path(folder))
+
+    @property
+    def is_unfit(self) -> bool:
+        """Whether its held-out essays showed that its marks must not be used."""
+        record = self.model.config.trained_on or {}
+        return bool(record.get("unfit") or (self._advice and self._advice["is_unfit"]))
 
     def score(self, essays: str | Iterable[str] | Source, **settings: Any) -> Any:
-        """The pipeline's dict for one text, or a list of them for a list of texts, a Path, a DataFrame or a Dataset."""
-        if isinstance(essays, str):
-            return self.score([essays])[0]
-        if isinstance(essays, os.PathLike | pd.DataFrame | Dataset):
-            book = Gradebook(pile := self._pile(essays, settings), self._scores_of(pile))
-            unrouted = dict.fromkeys(self.model.config.score_fields) | {"flags": ["other_prompt"]}
-            return [book.scores.get(row, unrouted) for row in range(len(pile.texts))]
-        return self._score(_texts(essays))
+        """The pipeline's dict for one essay, or a list of them for a list of texts or a table."""
+        if is_one_essay(essays):
+            return self.score([essays], **settings)[0]
+        essays = as_source(essays)
+        if not is_table(essays):
+            return score_texts(self, texts_in(essays, settings))
+        unscored = self._scored_table(essays, settings)
+        return [score_record(submission, self.model.config.score_fields) for submission in unscored.submissions]
 
     def explain(self, essays: str | Iterable[str], marked: Source | None = None, **settings: Any) -> Any:
         """As `score`, with an `explanation`. With `marked` essays, it names the most similar at this mark and above."""
-        if isinstance(essays, str):
-            return self.explain([essays], marked, **settings)[0]
-        scores = self._score(texts := _texts(essays), explain=True)
-        if marked is not None:
-            corpus = load_corpus(data := _settings(marked, **self._with_grades(settings)))
-            check_grades(corpus, self.model.config.grades)
-            known = essays_of(corpus, data, one_model=True)
-            alike = Comparables(
-                Extractor(self.model, self.precision, cached=True), self.tokenizer, known["text"][:], known["score"][:]
-            )
-            for text, score in zip(texts, scores, strict=True):
-                for name, i in alike.of(text, score["predicted_score"]).items():
-                    score["explanation"][name] = (
-                        None if i is None else {x: known[i][x] for x in ("id", "name", "text", "score")}
-                    )
-        return scores
+        if is_one_essay(essays):
+            return self.explain([essays], marked, **settings)[0]  # type: ignore[list-item]
+        if marked is None:
+            return explain_texts(self, texts_in(essays, settings))
+        return explain_texts(self, texts_in(essays, {}), self._marked_essays(marked, settings)[1])
+
+    def embed(self, essays: str | Iterable[str] | Source, **settings: Any) -> np.ndarray:
+        """The pooled vector that the head reads, before it is standardised. An empty essay's is all NaN."""
+        if is_one_essay(essays):
+            return self.embed([essays], **settings)[0]
+        encoded = self.model.encode(texts_in(essays, settings), self.tokenizer)
+        filled = [row for row, essay in enumerate(encoded) if essay.windows]
+        vectors = np.full((len(encoded), self.model.pooling.layer_pooler.width), np.nan, np.float32)
+        vectors[filled] = _extractor(self).pooled([encoded[row] for row in filled]).cpu().numpy()
+        return vectors
 
     def gradebook(
         self, essays: Source, roster: Source | None = None, pass_mark: str | float | None = None, **settings: Any
     ) -> dict[str, pd.DataFrame]:
         """The tables `scores`, `to_check` and `class_list`, which is the roster filled in."""
-        pile, config = self._pile(essays, settings), self.model.config
-        pile.roster = None if roster is None else Roster(read_table(roster, settings.get("encoding")))
-        passing = pass_score(pass_mark, config.grades)
-        book = Gradebook(pile, self._scores_of(pile), config.grades, passing)
+        class_list = None if roster is None else ClassList(read_table(roster, settings.get("encoding")))
+        pass_score(pass_mark, self.model.config.grades)  # a wrong one is refused before the long work
+        unscored = self._scored_table(essays, settings)
+        unscored.class_list = class_list
+        assignment = unscored.assignment(MarkScheme.of_config(self.model.config), pass_mark)
         sheets = {
-            "scores": book.score_sheet(list(config.score_fields)),
-            "to_check": book.to_check(),
-            "class_list": book.class_list(),
+            "scores": score_sheet(assignment, unscored.table, self.model.config.score_fields),
+            "to_check": to_check_sheet(assignment),
+            "class_list": gradebook_sheet(assignment),
         }
-        return {name: pd.DataFrame(sheet[1:], columns=sheet[0]) for name, sheet in sheets.items()}
-
-    def _score(self, texts: list[str], explain: bool = False) -> list[dict[str, Any]]:
-        if own_cache.get():
-            return score_through(Extractor(self.model, self.precision, cached=True), self.tokenizer, texts, explain)
-        return score_texts(self.model, self.tokenizer, texts, self.precision, explain)
-
-    def _pile(self, essays: Source, settings: dict[str, Any]) -> Pile:
-        return read_pile(essays, _settings(None, **settings), [prompt_of(self.model.config.trained_on or {})])
-
-    def _scores_of(self, pile: Pile) -> dict[int, dict[str, Any]]:
-        (rows,) = pile.rows_by_prompt.values()
-        return dict(zip(rows, self.score([pile.texts[row] for row in rows]), strict=True))
-
-    def _with_grades(self, settings: dict[str, Any]) -> dict[str, Any]:
-        return {"grades": grades, **settings} if isinstance(grades := self.model.config.grades, list) else settings
+        return {name: pd.DataFrame(rows, columns=header) for name, (header, *rows) in sheets.items()}
 
     def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
-        """Figures on every one of these marked essays, which the scorer should not have been trained on."""
-        data, scale = _settings(essays, **self._with_grades(settings)), self.model.config.scale.with_calibration()
-        check_grades(corpus := load_corpus(data), self.model.config.grades)
-        check_scores(tested := essays_of(corpus, data, one_model=True), scale)
+        """Figures on every one of these marked essays. `seen_in_training` counts those that the scorer learnt from."""
+        _, split, result = self._measured_on(essays, settings)
+        figures = {"essays": len(split.parts["test"]), **result.figures["test"]}
+        figures |= {name: result.details.get(name) for name in ("seen_in_training", "drift")}
+        if result.traits:
+            figures["traits"] = result.traits
+        return figures
+
+    def report(self, essays: Source | None = None, **settings: Any) -> Report:
+        """On these marked essays or, for a scorer that was just trained, on its held-out ones."""
+        if essays is not None:
+            corpus, split, result = self._measured_on(essays, settings)
+            return report_on([(split, result)], corpus.group_names)
+        if not (self._make_report and self.result and self.result.figures):
+            raise InputError("This scorer holds no marked essays to report on. Give some that it has not seen.")
+        return self._make_report()
+
+    def _scored_table(self, essays: Source, settings: dict[str, Any]) -> UnscoredEssays:
+        prompt = prompt_of(self.model.config.trained_on or {})
+        unscored = read_unscored(as_source(essays), DataSettings.of(None, **settings), [prompt])
+        score_submissions(self, unscored.for_prompt(prompt))
+        return unscored
+
+    def _marked_essays(self, essays: Source, settings: dict[str, Any]) -> tuple[Corpus, Dataset]:
+        grades = self.model.config.grades
+        if isinstance(grades, list):
+            settings = {"grades": grades, **settings}
+        data = DataSettings.of(as_source(essays), **settings)
+        corpus = load_corpus(data)
+        check_grades(corpus, grades)
+        return corpus, essays_of(corpus, data, one_model=True)
+
+    def _measured_on(self, essays: Source, settings: dict[str, Any]) -> tuple[Corpus, Split, RunResult]:
+        corpus, tested = self._marked_essays(essays, settings)
+        scale = self.model.config.scale.with_calibration()
+        check_scores(tested, scale)
         split = HeldOutSplit(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
-        trained = Trained(Extractor(self.model, self.precision), self.tokenizer)
-        result = measure(trained, corpus, split, {}, ["test"])
-        found = {"essays": len(tested), **result.figures["test"], "drift": result.details.get("drift")}
-        return found | ({"traits": result.traits} if result.traits else {})
+        settings = {"model_name_or_path": Path(self.model.name_or_path or "").name or "this scorer"}
+        return corpus, split, measure_scorer(self, corpus, split, settings, ["test"])
 
 
-def cross_validate(essays: Source, recipe: Recipe | None = None, **settings: Any) -> pd.DataFrame:
-    """A row for each prompt and fold: its test figures, its `predictions` as a table, and its whole `result`."""
-    data, recipe = _settings(essays, **{"fold": "all", **settings}), recipe or Recipe.frozen()
-    corpus = load_corpus(data)
-    if not data.prompt and not data.pool_prompts:
-        data.prompt = ["all"]
-    splits = make_splits(corpus, data, recipe.split_seed)
-    learner = Learner(recipe, corpus, data.trait_range, saves=False)
-    identity, rows = experiment_settings(learner, data), []
-    for split in splits:
-        result = measure(learner.train(split), corpus, split, identity, ["validation", "test"])
-        predictions = pd.DataFrame(result.predictions["test"].columns)
-        place = {"prompt": split.prompt, "fold": split.fold, "seed": recipe.seed}
-        rows.append({**place, **result.figures["test"], "predictions": predictions, "result": result})
-    return pd.DataFrame(rows)
+def train_scorer(
+    learner: Learner,
+    split: Split,
+    settings: dict[str, Any],
+    parts: list[str],
+    checkpoints: Path | None = None,
+    scorer_class: type[EssayScorer] = EssayScorer,
+) -> EssayScorer:
+    """Train and calibrate without the test essays, and then measure on these parts. `settings` identify the run."""
+    trained = learner.train(split, checkpoints)
+    result = measure(trained, learner.corpus, split, settings, parts)
+    scorer = scorer_class(trained.model, trained.tokenizer, trained.extractor.precision, result)
+    scorer._make_report = partial(report_on, [(split, result)], learner.corpus.group_names)
+    return scorer
 
 
-def compare(*systems: str | os.PathLike | pd.DataFrame, **named: str | os.PathLike | pd.DataFrame) -> pd.DataFrame:
-    """Each system beside the first. A system is a table from `cross_validate`, or a folder of runs."""
-    listed = []
-    for name, system in [*((None, system) for system in systems), *named.items()]:
-        if isinstance(system, pd.DataFrame):
-            listed.append(System(name or system["result"].iloc[0].experiment, list(system["result"])))
-        else:
-            listed.append(System(name or str(system), find_results(Path(system))))
-    if not listed:
-        raise InputError("Give a system to compare.")
-    return compare_systems(listed)
+def measure_scorer(
+    scorer: EssayScorer, corpus: Corpus, split: Split, settings: dict[str, Any], parts: list[str]
+) -> RunResult:
+    return measure(Trained(_extractor(scorer), scorer.tokenizer), corpus, split, settings, parts)
+
+
+@dataclass
+class ScoringRequest:
+    scorer: EssayScorer
+    texts: list[str]
+    explain: bool = False
+
+
+def score_together(requests: Sequence[ScoringRequest], shared: bool = True) -> list[list[Fields]]:
+    """Score each request, in one pass through the encoder and the pooling, which their scorers must have in common.
+
+    If `shared`, every process makes this same call, and they divide the work.
+    """
+    extractor = _extractor(requests[0].scorer, shared)
+    encoded = [request.scorer.model.encode(request.texts, request.scorer.tokenizer) for request in requests]
+    filled = [[essay for essay in essays if essay.windows] for essays in encoded]
+    vectors = extractor.pooled([essay for essays in filled for essay in essays]).split(list(map(len, filled)))
+    answers = []
+    for request, essays, pooled in zip(requests, encoded, vectors, strict=True):
+        answers.append(request.scorer.model.scores_from(essays, pooled))
+        if request.explain:
+            _add_explanations(request, essays, answers[-1], extractor)
+    return answers
+
+
+def _add_explanations(
+    request: ScoringRequest, essays: list[EncodedEssay], scores: list[Fields], extractor: Extractor
+) -> None:
+    model = request.scorer.model
+
+    def outputs(variants: list[EncodedEssay]) -> list[float]:
+        return [row[0] for row in model.head_outputs(variants, extractor.pooled(variants))]
+
+    reader, progress = model.reader(request.scorer.tokenizer), progress_of("Explaining", len(essays))
+    for text, essay, score in zip(request.texts, essays, scores, strict=True):
+        score["explanation"] = explanation(reader, text, essay, score, outputs)
+        progress(1)
+
+
+def score_texts(scorer: EssayScorer, texts: list[str], explain: bool = False, shared: bool = True) -> list[Fields]:
+    """A chunk at a time, so that memory does not grow with the number of essays."""
+    scores: list[Fields] = []
+    progress = progress_of("Scoring", len(texts) if len(texts) > ESSAYS_PER_CHUNK else 0)
+    for start in range(0, len(texts), ESSAYS_PER_CHUNK):
+        chunk = texts[start : start + ESSAYS_PER_CHUNK]
+        scores += score_together([ScoringRequest(scorer, chunk, explain)], shared)[0]
+        progress(len(chunk))
+    return scores
+
+
+def explain_texts(scorer: EssayScorer, texts: list[str], marked: Dataset | None = None) -> list[Fields]:
+    scores = score_texts(scorer, texts, explain=True)
+    if marked is not None:
+        extractor = Extractor(scorer.model, scorer.precision, cached=True)
+        similar = SimilarEssays(extractor, scorer.tokenizer, marked["text"][:], marked["score"][:])
+        for text, score in zip(texts, scores, strict=True):
+            for name, row in similar.of(text, score["predicted_score"]).items():
+                essay = None if row is None else {key: marked[row][key] for key in ("id", "name", "text", "score")}
+                score["explanation"][name] = essay
+    return scores
+
+
+def score_submissions(scorer: EssayScorer, submissions: Sequence[Submission]) -> None:
+    scores = score_texts(scorer, [submission.text for submission in submissions])
+    for submission, fields in zip(submissions, scores, strict=True):
+        submission.score = Score(fields, scorer.is_unfit)
+
+
+def _extractor(scorer: EssayScorer, shared: bool = True) -> Extractor:
+    """Essays that are only scored leave nothing on the disk, unless the caller has named a cache for them."""
+    return Extractor(scorer.model, scorer.precision, cached=own_cache.get() is not None, shared=shared)

@@ -17,7 +17,7 @@ import torch
 from helpers import SAMPLE, make_encoder, sample_rows, write_rows
 
 import run_aes
-from essay_scoring.runs.report import plots
+from essay_scoring.reporting import plots
 
 torch.set_num_threads(1)  # the quickest for tiny models
 
@@ -31,8 +31,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 def without_plots(request, monkeypatch):
     """Drawing would be half of a small run's time, so only the report's own tests do it."""
     if request.path.name != "test_report.py":
-        for name in ("confusion", "distributions", "error_by_length", "learning_curves"):
-            monkeypatch.setattr(plots, name, lambda *_: "data:,")
+        monkeypatch.setattr(plots, "all_figures", lambda *_: {})
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import sys
 import time
@@ -105,3 +106,8 @@ def wait_until_idle(client, address):
 def downloaded_rows(client, address):
     content = client.get(f"{address}/gradebook.csv").raise_for_status().content
     return list(csv.DictReader(content.decode("utf-8-sig").splitlines()))
+
+
+def without_a_browser():
+    """`.ci/run` sets this variable, since a test that is skipped there would guard nothing."""
+    (pytest.fail if os.environ.get("ESSAY_SCORING_NEEDS_BROWSER") else pytest.skip)("Chromium is not installed.")

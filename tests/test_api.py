@@ -53,7 +53,7 @@ def continuous(scores):
 
 
 def test_the_api_page_runs_and_the_library_prints_nothing(small_encoder):
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S))
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/researchers/api.md").read_text(), re.S))
     code = code.replace("google/bert_uncased_L-2_H-128_A-2", str(small_encoder)).replace("print(", "str(")
     Path("page.py").write_text(f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{code}")
     Path("data").symlink_to(ROOT / "data")

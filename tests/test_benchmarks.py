@@ -25,31 +25,28 @@ from scipy.stats import fisher_exact
 from sklearn.metrics.pairwise import rbf_kernel
 from transformers import AutoConfig, AutoModel, AutoTokenizer, XLNetConfig
 
-from benchmarks import (
+from benchmarks import gpu_checks, published
+from benchmarks.accuracy import (
     ablation,
     adapter,
-    boswe,
-    ease,
     encoders,
     few_marks,
     fine_tuning,
-    gpu_checks,
     layers,
     paper_claims,
     paper_tables,
-    published,
     record,
-    rivals,
-    rounding,
-    safeguards,
-    sst_dat,
-    string_kernel,
     top_layers,
     unseen_prompt,
 )
 from benchmarks.frozen_methods import Frozen
-from benchmarks.race import Timing
+from benchmarks.rivals import boswe, sst_dat, string_kernel
+from benchmarks.rivals import table_8 as rivals
+from benchmarks.rivals.ease import ease
+from benchmarks.speed import rounding
+from benchmarks.speed.race import Timing
 from benchmarks.study import Study
+from benchmarks.validity import safeguards
 from essay_scoring.errors import InputError
 from essay_scoring.files import slug
 from essay_scoring.model.scale import ScoreScale
@@ -257,10 +254,10 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
             assert len(lengths) >= 2
         return timings
 
-    monkeypatch.setattr(gpu_checks.speed, "race", race_once_in_this_process)
-    monkeypatch.setattr(gpu_checks.speed, "ESSAYS", {"short": 2})
-    monkeypatch.setattr(gpu_checks.speed, "resolve_precision", lambda *_: "bf16")
-    monkeypatch.setitem(gpu_checks.speed.contenders.MATRIX_SIZES, "cpu", 8)
+    monkeypatch.setattr(gpu_checks.stock_tools, "race", race_once_in_this_process)
+    monkeypatch.setattr(gpu_checks.stock_tools, "ESSAYS", {"short": 2})
+    monkeypatch.setattr(gpu_checks.stock_tools, "resolve_precision", lambda *_: "bf16")
+    monkeypatch.setitem(gpu_checks.stock_tools.contenders.MATRIX_SIZES, "cpu", 8)
     encoder = make_encoder(tmp_path / "bert", "bert", 5)
     gpu_checks.main(
         f"--pack packed --data_file {SAMPLE} --small_encoder {encoder} --model_name_or_path {encoder}".split()
@@ -277,7 +274,7 @@ def test_the_gpu_checks_run_on_a_cpu_when_asked(tmp_path, capsys, monkeypatch):
     assert rows["Trainer, padded to 512, fp32"][:3] == ["50", "2.00 (2.00 to 2.00)", "4.00 (4.00 to 4.00)"]
     assert "sentence-transformers, bf16" in rows
 
-    monkeypatch.setattr(gpu_checks.speed, "race", None)
+    monkeypatch.setattr(gpu_checks.stock_tools, "race", None)
     gpu_checks.main([*flags.split(), "--use_cpu"])
     assert table_rows(capsys.readouterr().out).items() >= rows.items()
 

@@ -1,18 +1,25 @@
-"""From the options that were typed to the library's settings."""
+"""From the options that were typed to one typed command."""
 
-from dataclasses import dataclass, fields, replace
+import os
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from essay_scoring.cli.commands import Choose, Command, Compare, Process, Serve, Summarize, Train, UseScorer
 from essay_scoring.cli.parser import RENAMED, ScriptArguments, typed_options
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
+from essay_scoring.export.settings import UploadSettings
 from essay_scoring.features.saved import ARCHITECTURE, saved_settings, scorers_inside
-from essay_scoring.runs.settings import RunSettings, UploadSettings
+from essay_scoring.runs.settings import RunSettings
+from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import check_range
 from essay_scoring.training.recipe import RECIPES, Recipe
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
 
+Settings = TypeVar("Settings")
+
+LIBRARY_NAMES = {option: name for name, option in RENAMED.items()}
 STAGES = ("do_train", "do_eval", "do_predict")
 EXCLUSIVE = [
     ("train_file", "fold"),
@@ -47,95 +54,102 @@ FOR_MARKED_ESSAYS = {
     "trait_columns",
     "trait_files",
     "grades",
+    "num_folds",
 }
 
 
-@dataclass
-class Arguments:
-    script: ScriptArguments
-    recipes: list[Recipe]  # one for each seed
-    data: DataSettings
-    output: RunSettings
-    upload: UploadSettings
-    few_marks: bool = False  # whether leave-one-out may take the place of a split
-
-    @property
-    def recipe(self) -> Recipe:
-        return self.recipes[0]
-
-    @property
-    def only_uses_scorer(self) -> bool:
-        """Whether the run scores or exports with a saved scorer, and reads no marked essays."""
-        return (
-            bool(self.output.predict_file or self.output.export_onnx)
-            and "validation" not in self.output.measured_parts
-            and not self.data.test_file
-        )
-
-    @property
-    def named_fold(self) -> int | None:
-        return int(self.data.fold) if "fold" in self.output.asked else None
-
-    def output_for(self, recipe: Recipe) -> RunSettings:
-        """Several seeds share a named folder."""
-        if len(self.recipes) == 1 or not self.output.output_dir:
-            return self.output
-        return replace(self.output, output_dir=str(Path(self.output.output_dir, f"seed-{recipe.seed}")))
-
-
-def parse_arguments(argv: list[str] | None = None) -> Arguments:
-    given = typed_options(argv)
-    _check_combinations(given)
-    asked = {name: x[0] if name in ("prompt", "seed") and len(x) == 1 else x for name, x in given.items()}
-    asked.pop("hub_token", None)
-    given = {next((x for x in RENAMED if RENAMED[x] == name), name): value for name, value in given.items()}
-    script, data = ScriptArguments(**_fields(given, ScriptArguments)), DataSettings(**_fields(given, DataSettings))
+def parse_command(argv: list[str] | None = None) -> Command:
+    typed = typed_options(argv)
+    _check_combinations(typed)
+    given = {LIBRARY_NAMES.get(name, name): value for name, value in typed.items()}
+    script, data = _settings(ScriptArguments, given), _settings(DataSettings, given)
+    scoring, process = _settings(ScoringSettings, given), _settings(Process, given)
+    if "disable_tqdm" in given:
+        process.shows_bars = not given["disable_tqdm"]
 
     saved = _saved_scorer(given)
     if saved and isinstance(saved.get("grades"), list) and not (data.grades or given.get("do_train")):
         data.grades = saved["grades"]
-    output = RunSettings(**_fields(given | _stages(given, bool(saved)), RunSettings), asked=asked)
+    output = _settings(RunSettings, given | _stages(given, bool(saved)) | {"asked": _as_asked(typed)})
     if not output.do_train:
         _refuse_idle_options(given, measures=bool(output.measured_parts))
-    changes = {name: saved[name] for name in ARCHITECTURE if saved}
+    recipes = _recipes(given, script, saved, trains=output.do_train and not scoring.choose)
+    if not scoring.predict_file and not (output.do_train and data.data_file):
+        scoring.refuse_idle_settings()
+
+    if script.serve:
+        token = script.token or os.environ.get("ESSAY_SCORING_TOKEN")
+        return Serve(process, recipes[0], Path(script.serve), script.host, script.port, token)
+    if script.summarize:
+        return Summarize(process, script.summarize)
+    if script.compare:
+        return Compare(process, script.compare)
+    if scoring.choose:
+        return Choose(process, recipes[0], data, scoring, output.output_dir)
+    reads_marked_essays = "validation" in output.measured_parts or data.test_file
+    if (scoring.predict_file or output.export_onnx) and not reads_marked_essays:
+        fold = int(data.fold) if "fold" in given and data.fold != "all" else None
+        return UseScorer(process, recipes[0], data, scoring, output.output_dir, fold, output.export_onnx)
+    keeps_its_method = not saved or bool((saved.get("trained_on") or {}).get("leave_one_out"))
+    few_marks = output.do_train and recipes[0].suits_few_marks and "fold" not in given and keeps_its_method
+    return Train(process, recipes, data, output, scoring, _settings(UploadSettings, given), few_marks)
+
+
+def _settings(cls: type[Settings], given: dict[str, Any]) -> Settings:
+    return cls(**{field.name: given[field.name] for field in fields(cls) if field.name in given})  # type: ignore[arg-type]
+
+
+def _as_asked(typed: dict[str, Any]) -> dict[str, Any]:
+    """The options as results keep them: with no secret, and with one prompt or seed not in a list."""
+    asked = {name: value for name, value in typed.items() if name != "hub_token"}
+    for name in ("prompt", "seed"):
+        if len(asked.get(name, [])) == 1:
+            asked[name] = asked[name][0]
+    return asked
+
+
+def _recipes(
+    given: dict[str, Any], script: ScriptArguments, saved: dict[str, Any] | None, trains: bool
+) -> list[Recipe]:
+    """One for each seed."""
+    changes = {name: saved[name] for name in ARCHITECTURE} if saved else {}
     changes |= {name: value for name, value in given.items() if name in RECIPE_FIELDS | SHAPING | STEERING}
-    changes |= {"precision": "bf16" if script.bf16 else "fp16"} if script.bf16 or script.fp16 else {}
-    make = RECIPES[script.recipe] if output.do_train and not output.choose else Recipe.frozen
-    if "recipe" not in given and (data.unseen_prompt or given.get("head_only") or script.serve):
-        make = Recipe.frozen  # no other recipe can serve
-    recipes = [make(**changes | {"seed": seed}) for seed in dict.fromkeys(given.get("seed", [Recipe.seed]))]
-    same_method = not saved or bool((saved.get("trained_on") or {}).get("leave_one_out"))
-    few_marks = output.do_train and recipes[0].suits_few_marks and "fold" not in given and same_method
-    if not output.predict_file and not (output.do_train and data.data_file):
-        output.refuse_options_for_a_pile()
-    return Arguments(script, recipes, data, output, UploadSettings(**_fields(given, UploadSettings)), few_marks)
-
-
-def _fields(given: dict[str, Any], cls: Any) -> dict[str, Any]:
-    return {field.name: given[field.name] for field in fields(cls) if field.name in given}
+    if script.bf16 or script.fp16:
+        changes["precision"] = "bf16" if script.bf16 else "fp16"
+    only_frozen_serves = any(given.get(name) for name in ("unseen_prompt", "head_only", "serve"))
+    is_frozen = not trains or (only_frozen_serves and "recipe" not in given)
+    make = Recipe.frozen if is_frozen else RECIPES[script.recipe]
+    return [make(**changes | {"seed": seed}) for seed in dict.fromkeys(given.get("seed", [Recipe.seed]))]
 
 
 def _check_combinations(given: dict[str, Any]) -> None:
-    for name in given.keys() & REFUSED:
-        raise InputError(f"--{name} is refused: {REFUSED[name]}.")
+    for name in given:
+        if name in REFUSED:
+            raise InputError(f"--{name} is refused: {REFUSED[name]}.")
+        if "serve" in given and name not in FOR_SERVING:
+            raise InputError(f"--{name} has no effect with --serve.")
+        if "serve" not in given and name in ("host", "port", "token"):
+            raise InputError(f"--{name} needs --serve.")
     check_range(given, "num_threads", zero=False)
-    for name in sorted(given.keys() - FOR_SERVING if "serve" in given else given.keys() & {"host", "port", "token"}):
-        raise InputError(f"--{name} {'has no effect with' if 'serve' in given else 'needs'} --serve.")
-    for first, second in (pair for pair in EXCLUSIVE if all(map(given.get, pair))):
-        raise InputError(f"--{first} and --{second} exclude each other.")
-    for name in (x for x in ("bf16", "fp16") if given.get(x) and given.get("precision", x) != x):
-        raise InputError(f"--{name} contradicts --precision {given['precision']}.")
+    for first, second in EXCLUSIVE:
+        if given.get(first) and given.get(second):
+            raise InputError(f"--{first} and --{second} exclude each other.")
+    for name in ("bf16", "fp16"):
+        if given.get(name) and given.get("precision", name) != name:
+            raise InputError(f"--{name} contradicts --precision {given['precision']}.")
     if "predict_file" in given and given.get("fold") == "all":
         raise InputError("--predict_file needs one model for each prompt. Give one --fold.")
-    if given.get("seed", [])[1:] and (name := next(filter(given.get, ("predict_file", "hub_model_id")), "")):
-        raise InputError(f"--{name} needs one model for each prompt. Give one --seed.")
+    for name in ("predict_file", "hub_model_id"):
+        if given.get(name) and len(given.get("seed", [])) > 1:
+            raise InputError(f"--{name} needs one model for each prompt. Give one --seed.")
     for name, verb in (("push_to_hub", "upload"), ("export_onnx", "export")):
         if given.get(name) and given.get("fold") == "all" and not given.get("keep_weights"):
             raise InputError(f"--fold all keeps no models to {verb}. Add --keep_weights, or give one --fold.")
 
 
 def _saved_scorer(given: dict[str, Any]) -> dict[str, Any] | None:
-    if not (source := given.get("encoder")):
+    source = given.get("encoder")
+    if not source:
         return None
     if inside := scorers_inside(source):
         if "predict_file" not in given or any(given.get(name) for name in (*STAGES, "export_onnx")):
@@ -162,7 +176,7 @@ def _stages(given: dict[str, Any], saved: bool) -> dict[str, bool]:
 def _refuse_idle_options(given: dict[str, Any], measures: bool) -> None:
     """An option that would be ignored is an error, since the user expects it to change the scores."""
     idle = ((RECIPE_FIELDS | SHAPING) - FOR_ANY_SCORER) | FOR_TRAINING | (set() if measures else FOR_MARKED_ESSAYS)
-    for name in sorted(idle & given.keys()):
+    if names := sorted(idle & given.keys()):
         raise InputError(
-            f"--{name} would have no effect: this run only uses a saved scorer. Add --do_train to train it."
+            f"--{names[0]} would have no effect: this run only uses a saved scorer. Add --do_train to train it."
         )

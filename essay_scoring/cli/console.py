@@ -8,7 +8,10 @@ from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any
 
-from essay_scoring.cli.arguments import Arguments, parse_arguments
+import transformers
+
+from essay_scoring.cli.arguments import parse_command
+from essay_scoring.cli.commands import Command, Process
 from essay_scoring.cli.parser import with_options
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.progress import Progress, watching
@@ -33,8 +36,8 @@ def _is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def set_up_logging(args: Arguments) -> None:
-    level = args.recipe.trainer.get("log_level", "passive")
+def set_up_logging(process: Process) -> None:
+    level = process.log_level
     if level not in LOG_LEVELS:
         raise InputError(f"--log_level {level} is unknown. Choose from {', '.join(LOG_LEVELS)}.")
     handler = logging.StreamHandler()
@@ -80,31 +83,30 @@ def watcher(bars: bool) -> Callable[[str, float, float], Progress]:
     return watch
 
 
-def start_process(args: Arguments) -> Any:
-    """Load torch, join any other processes, and return the device."""
-    import transformers
-
+def start_process(process: Process) -> None:
+    """Load torch, and join any other processes."""
     from essay_scoring.features.runtime import set_up
 
-    trainer = args.recipe.trainer
-    if trainer.get("log_level", "passive") != "passive":
-        transformers.logging.set_verbosity(transformers.logging.log_levels[trainer["log_level"]])
-    group = {"backend": trainer["ddp_backend"]} if "ddp_backend" in trainer else {}
+    if process.log_level != "passive":
+        transformers.logging.set_verbosity(transformers.logging.log_levels[process.log_level])
+    group: dict[str, Any] = {"backend": process.ddp_backend} if process.ddp_backend else {}
     if "WORLD_SIZE" in os.environ:
-        group["timeout"] = timedelta(seconds=trainer.get("ddp_timeout", 1800))
-    return set_up(trainer.get("use_cpu", False), args.script.num_threads, **group)
+        group["timeout"] = timedelta(seconds=process.ddp_timeout)
+    set_up(process.use_cpu, process.num_threads, **group)
 
 
-def show(tables: Iterable[Any], args: Arguments) -> None:
+def show(tables: Iterable[Any], process: Process) -> None:
     if _is_main_process():
-        print("\n\n".join(getattr(table, args.script.table_format)() for table in tables))
+        print("\n\n".join(getattr(table, process.table_format)() for table in tables))
 
 
-def exit_status(command: Callable[[Arguments], None], argv: list[str] | None) -> int:
+def exit_status(carry_out: Callable[[Command], None], argv: list[str] | None) -> int:
     def run() -> None:
-        set_up_logging(args := parse_arguments(argv))
-        with watching(watcher(bars=not args.recipe.trainer.get("disable_tqdm", not sys.stderr.isatty()))):
-            command(args)
+        command = parse_command(argv)
+        set_up_logging(command.process)
+        bars = command.process.shows_bars
+        with watching(watcher(bars=sys.stderr.isatty() if bars is None else bars)):
+            carry_out(command)
 
     return reporting_faults(run)
 

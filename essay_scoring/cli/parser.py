@@ -1,7 +1,6 @@
 """The one parser. Its options are the fields of the library's settings, and those of TrainingArguments that work."""
 
 import argparse
-import importlib.util
 import json
 import re
 import sys
@@ -9,9 +8,13 @@ from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any
 
+from transformers import HfArgumentParser
+
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
-from essay_scoring.runs.settings import RunSettings, UploadSettings
+from essay_scoring.export.settings import UploadSettings
+from essay_scoring.runs.settings import RunSettings
+from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import setting
 from essay_scoring.training.recipe import RECIPES, Recipe
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
@@ -37,7 +40,7 @@ class ScriptArguments:
     bf16: bool = setting(False, "The same as `precision=bf16`.")
     fp16: bool = setting(False, "The same as `precision=fp16`, for a GPU that has no bf16.")
     summarize: list[str] | None = setting(None, "Print the table of the finished runs under these folders, and stop.")
-    compare: list[str] | None = setting(None, "Compare the runs under each folder with those of the first, and stop.")
+    compare: list[str] | None = setting(None, "Compare each folder of runs, or file of predictions, with the first.")
     table_format: str = setting("markdown", "How tables are printed.", choices=["markdown", "csv", "latex"])
     serve: str | None = setting(None, "Start the marking page and the scoring service, over this folder.")
     host: str = setting("127.0.0.1", "The address to serve on. Any but loopback needs `token`.")
@@ -46,12 +49,16 @@ class ScriptArguments:
     num_threads: int | None = setting(None, "CPU threads for each process. Default: the cores divided among them.")
 
 
-GROUPS = {"script": ScriptArguments, "model": Recipe, "data": DataSettings, "run": RunSettings, "hub": UploadSettings}
-OPTIONS = {RENAMED.get(x.name, x.name) for cls in GROUPS.values() for x in fields(cls) if x.metadata} | {
-    *SHAPING,
-    *STEERING,
-    *REFUSED,
+GROUPS = {
+    "script": ScriptArguments,
+    "model": Recipe,
+    "data": DataSettings,
+    "run": RunSettings,
+    "scoring": ScoringSettings,
+    "hub": UploadSettings,
 }
+OWN_OPTIONS = {RENAMED.get(x.name, x.name) for cls in GROUPS.values() for x in fields(cls) if x.metadata}
+OPTIONS = OWN_OPTIONS | SHAPING | STEERING | REFUSED.keys()
 
 
 def with_options(message: str) -> str:
@@ -59,19 +66,13 @@ def with_options(message: str) -> str:
 
     def spell(found: re.Match[str]) -> str:
         name = RENAMED.get(found[1], found[1])
-        return " ".join(filter(None, [f"--{name}", found[2]])) if name in OPTIONS else found[0]
+        if name not in OPTIONS:
+            return found[0]
+        if found[2] == "False":
+            return f"--no_{name}"
+        return f"--{name} {found[2]}" if found[2] else f"--{name}"
 
     return re.sub(r"`(\w+)(?:=([^`]*))?`", spell, message)
-
-
-def _hf_argument_parser() -> Any:
-    """Its module stands alone, and loading it by itself saves the second that `import transformers` takes."""
-    package: Any = importlib.util.find_spec("transformers")
-    spec: Any = importlib.util.spec_from_file_location(
-        "hf_argparser", Path(package.origin).with_name("hf_argparser.py")
-    )
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module.HfArgumentParser
 
 
 def _group(title: str, options: dict[str, tuple[Any, dict[str, Any]]]) -> type:
@@ -83,24 +84,24 @@ def _group(title: str, options: dict[str, tuple[Any, dict[str, Any]]]) -> type:
     return make_dataclass(title, declared, namespace={"_argument_group_name": title})
 
 
+def _options_of(settings: Any) -> dict[str, tuple[Any, dict[str, Any]]]:
+    """The type and the help of each field that has a description."""
+    options = {}
+    for option in fields(settings):
+        if option.metadata:
+            kind = RETYPED.get(option.name, option.type)
+            options[RENAMED.get(option.name, option.name)] = kind, dict(option.metadata)
+    return options
+
+
 def build_parser() -> argparse.ArgumentParser:
     """It returns only the options that were typed, so that they can be laid over a recipe."""
-    groups = [
-        _group(
-            title,
-            {
-                RENAMED.get(x.name, x.name): (RETYPED.get(x.name, x.type), dict(x.metadata))
-                for x in fields(cls)
-                if x.metadata
-            },
-        )
-        for title, cls in GROUPS.items()
-    ]
+    groups: list[Any] = [_group(title, _options_of(cls)) for title, cls in GROUPS.items()]
     kinds = {name: kind for kind, names in TRAINER_TYPES.items() for name in names.split()}
     working, hidden = sorted(SHAPING | STEERING), {"help": argparse.SUPPRESS}
     groups.append(_group("trainer", {name: (kinds.get(name, str), hidden) for name in working}))
     groups.append(_group("refused", {name: (str, hidden | {"nargs": "*"}) for name in REFUSED}))
-    parser = _hf_argument_parser()(
+    parser = HfArgumentParser(
         groups,
         usage="%(prog)s [arguments.json] [options]",
         description="Train, evaluate and run essay scorers. Each switch has a --no_ form.",
@@ -110,10 +111,11 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     for name in REFUSED:
-        parser.add_argument(f"--no_{name}", dest=name, action="store_false", **hidden)
+        parser.add_argument(f"--no_{name}", dest=name, action="store_false", help=argparse.SUPPRESS)
     for action in parser._actions:
         action.default = argparse.SUPPRESS
-        action.help = argparse.SUPPRESS if action.option_strings[0][:5] == "--no_" else with_options(action.help)
+        is_negation = action.option_strings[0].startswith("--no_")
+        action.help = argparse.SUPPRESS if is_negation else with_options(action.help or "")
     return parser
 
 

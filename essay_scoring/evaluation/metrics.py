@@ -58,8 +58,14 @@ def qwk(human: ArrayLike, predicted: ArrayLike) -> float:
         raise InputError("qwk takes two lists of numbers, with one from each for every essay.") from error
     if scores.ndim != 2 or not scores.size or not np.isfinite(scores).all():
         raise InputError("qwk takes two lists of numbers, with none missing.")
-    try:
-        infer_scale(scores.ravel().tolist())
-    except InputError as error:
-        raise InputError("These scores lie on no short, even scale. Round the predictions to marks first.") from error
+    if not _lie_on_a_scale(np.unique(scores).tolist()):
+        raise InputError("These scores lie on no short, even scale. Round the predictions to marks first.")
     return float(kappa(*scores))
+
+
+def _lie_on_a_scale(scores: list[float]) -> bool:
+    try:
+        scale = infer_scale(scores)
+    except InputError:
+        return False
+    return all(score in scale for score in scores)

@@ -64,6 +64,17 @@ def load_scorer(source: str, trust_remote_code: bool = False, **options: Any) ->
     return _load_whole(model_class, source, **options)
 
 
+def scorer_from(config: EssayScoringConfig, weights: dict[str, torch.Tensor]) -> BertForEssayScoring:
+    """`weights` include the encoder's, even if the config is that of a head alone."""
+    whole = copy.deepcopy(config)
+    whole.encoder_source = None
+    with loading("in the pickle", exclusive=True), no_init_weights():
+        model = BertForEssayScoring(whole)
+    model.load_state_dict(weights)
+    model.config.encoder_source = config.encoder_source
+    return model.eval()
+
+
 def first_position(encoder: Any) -> int:
     """RoBERTa numbers its positions from padding_idx + 1, and others from 0."""
     return (getattr(getattr(encoder, "embeddings", None), "padding_idx", None) or -1) + 1

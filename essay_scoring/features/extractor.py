@@ -15,26 +15,32 @@ from essay_scoring.progress import progress_of
 
 
 class Extractor:
-    """Every process gets every vector, and they share the work. With `cached`, the encoder must not change."""
+    """With `cached`, the encoder must not change. If `shared`, all processes divide the work, and get every vector."""
 
-    def __init__(self, model: BertForEssayScoring, precision: str, cached: bool = False, at_once: int = 1024) -> None:
-        self.model, self.precision, self.at_once = model, precision, at_once
+    def __init__(
+        self, model: BertForEssayScoring, precision: str, cached: bool = False, at_once: int = 1024, shared: bool = True
+    ) -> None:
+        self.model, self.precision, self.at_once, self.shared = model, precision, at_once, shared
         self.cache = FeatureCache(model, precision) if cached and can_cache(model) else None
 
     def pooled(self, essays: Sequence[EncodedEssay]) -> Tensor:
         state = PartialState()
-        share = sorted(range(len(essays)), key=lambda i: -essays[i].tokens)[state.process_index :: state.num_processes]
+        is_divided = self.shared and state.num_processes > 1
+        share = sorted(range(len(essays)), key=lambda i: -essays[i].tokens)
+        if is_divided:
+            share = share[state.process_index :: state.num_processes]
         if self.cache:
-            if state.num_processes > 1:
+            if is_divided:
                 self.cache.pooled([essays[i] for i in share])
                 state.wait_for_everyone()
             return self.cache.pooled(essays)
-        progress = progress_of("Encoding", sum(essays[i].tokens for i in share))
-        batches = [share[start : start + self.at_once] for start in range(0, len(share), self.at_once)]
-        read = [(x, self.model.pooled([essays[i] for i in x], self.precision, progress).cpu()) for x in batches]
+        progress, read = progress_of("Encoding", sum(essays[i].tokens for i in share)), []
+        for start in range(0, len(share), self.at_once):
+            batch = share[start : start + self.at_once]
+            read.append((batch, self.model.pooled([essays[i] for i in batch], self.precision, progress).cpu()))
         vectors = torch.empty(len(essays), self.model.pooling.layer_pooler.width)
-        for indices, rows in gather_object(read):
-            vectors[indices] = rows
+        for batch, rows in gather_object(read) if is_divided else read:
+            vectors[batch] = rows
         return vectors.to(self.model.device)
 
     @torch.no_grad()

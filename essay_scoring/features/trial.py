@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.runtime import quietly
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.poolers import TokenPooler
 from essay_scoring.model.text import EncodedEssay
 
 TEXTS = [
@@ -68,7 +69,8 @@ def _try_poolers(model: BertForEssayScoring, essays: list[EncodedEssay]) -> None
         states = layers[layer - 1]
         vectors.append(pooler(states, mask))
         shape, hidden = tuple(vectors[-1].shape), states.shape[-1]
-        if shape != (len(essays), pooler.widening * hidden):
+        widening = cast(TokenPooler, pooler).widening
+        if shape != (len(essays), widening * hidden):
             is_wider = len(shape) == 2 and shape[1] % hidden == 0
             raise InputError(
                 f"{type(pooler).__name__} gives the shape {shape} for {len(essays)} essays and a hidden "

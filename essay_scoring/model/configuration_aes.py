@@ -12,7 +12,7 @@ SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high"
 
 
 class EssayScoringConfig(PreTrainedConfig):
-    """All that a score depends on, apart from the weights. `docs/saved-models.md` describes each field."""
+    """All that a score depends on, apart from the weights. `docs/engineers/saved-models.md` has the fields."""
 
     model_type = "essay-scoring"
 

@@ -1,1 +1,1 @@
-"""What a run leaves: its folder, results, card, report, upload and export."""
+"""The researcher's side: experiments, their folders, cross-validation and comparisons."""

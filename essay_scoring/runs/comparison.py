@@ -1,20 +1,20 @@
 """Each system's mean test QWK with its interval, and its paired difference from the first, on the same essays."""
 
+import logging
+import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from essay_scoring.data.cells import natural_order
-from essay_scoring.errors import InputError, some
+from essay_scoring.errors import InputError
 from essay_scoring.evaluation.statistics import holm, interval, kappa, p_value, resampled
-from essay_scoring.runs.held_out import Predictions
-from essay_scoring.runs.printing import Printed
-from essay_scoring.runs.results import RunResult
-from essay_scoring.runs.summary import systems_of
+from essay_scoring.reporting.tables import PrintedTable
+from essay_scoring.results.predictions import Predictions
+from essay_scoring.runs.systems import System, line_up
+
+logger = logging.getLogger(__name__)
 
 NOTE = (
     "Test QWK, averaged over seeds, folds and then prompts. The 95% intervals come from resampling the test essays of "
@@ -23,39 +23,28 @@ NOTE = (
 )
 
 
-@dataclass(eq=False)
-class System:
-    name: str
-    results: list[RunResult]
+COUNTS_NOTE = (
+    "The poolings differ, but the head also gets the surface counts, which hide much of a pooler's effect: even one "
+    "that returns zeros can be within noise. To compare poolers, set `use_counts=False`."
+)
 
-    @cached_property
-    def runs(self) -> dict[tuple[str, int], dict[int, Predictions]]:
-        """By prompt and fold, then by seed."""
-        if not (tested := [run for run in self.results if "test" in run.figures]):
-            raise InputError(f"{self.name} holds no run that was tested.")
-        if len(names := systems_of(tested)) > 1:
-            raise InputError(f"{self.name} holds runs with different settings ({some(names, 3)}). Name one set.")
-        runs: dict[tuple[str, int], dict[int, Predictions]] = defaultdict(dict)
-        for run in sorted(tested, key=lambda run: (natural_order(run.prompt), run.fold, run.settings.get("seed", 0))):
-            if (seed := run.settings.get("seed", 0)) in runs[run.prompt, run.fold]:
-                raise InputError(f"{self.name} has two runs of prompt {run.prompt}, fold {run.fold}. Name one set.")
-            runs[run.prompt, run.fold][seed] = run.predictions_for("test")
-        if len({tuple(seeds) for seeds in runs.values()}) > 1:
-            raise InputError(f"{self.name} does not have the same seeds for every prompt and fold. Finish its runs.")
-        return runs
 
-    def qwks(self, with_traits: bool = False) -> dict[str, np.ndarray]:
-        """For each prompt and then their mean, a row for each seed: the QWK as measured, then for each resample."""
-        by_prompt = defaultdict(list)
-        for number, ((prompt, _), seeds) in enumerate(self.runs.items()):
-            by_prompt[f"prompt {prompt}"].append([_resampled(x, with_traits, number) for x in seeds.values()])
-        means = {prompt: np.mean(folds, 0) for prompt, folds in by_prompt.items()}
-        return means | {"mean": np.mean(list(means.values()), 0)}
+def compare(*systems: str | os.PathLike | pd.DataFrame, **named: str | os.PathLike | pd.DataFrame) -> pd.DataFrame:
+    """Each system beside the first. A system is a table from `cross_validate`, a folder of runs, or anyone's table
+    or file of `id`, `human_score` and `predicted_score`."""
+    listed = [System.of(system) for system in systems] + [System.of(system, name) for name, system in named.items()]
+    if not listed:
+        raise InputError("Give a system to compare.")
+    return compare_systems(listed)
 
-    @property
-    def trait_marks(self) -> list[dict[str, str]]:
-        firsts = (next(iter(seeds.values())) for seeds in self.runs.values())
-        return [{name: str(pair[0].tolist()) for name, pair in scores.traits.items()} for scores in firsts]
+
+def _qwks(system: System, with_traits: bool = False) -> dict[str, np.ndarray]:
+    """For each prompt and then their mean, a row for each seed: the QWK as measured, then for each resample."""
+    by_prompt = defaultdict(list)
+    for number, ((prompt, _), seeds) in enumerate(system.runs.items()):
+        by_prompt[f"prompt {prompt}"].append([_resampled(scores, with_traits, number) for scores in seeds.values()])
+    means = {prompt: np.mean(folds, 0) for prompt, folds in by_prompt.items()}
+    return means | {"mean": np.mean(list(means.values()), 0)}
 
 
 def _resampled(scores: Predictions, with_traits: bool, seed: int) -> np.ndarray:
@@ -63,41 +52,31 @@ def _resampled(scores: Predictions, with_traits: bool, seed: int) -> np.ndarray:
     return np.mean([resampled(kappa, *pair, seed=seed) for pair in pairs if not np.isnan(pair[0]).all()], 0)
 
 
-def _check_same_essays(first: System, second: System) -> None:
-    problem = f"{first.name} and {second.name} were not tested on the same essays"
-    if alone := sorted(first.runs.keys() ^ second.runs.keys()):
-        raise InputError(f"{problem}: only one set has {some(f'prompt {x} fold {fold}' for x, fold in alone)}.")
-    for key, seeds in first.runs.items():
-        ours, theirs = (next(iter(runs.values())) for runs in (seeds, second.runs[key]))
-        if ours.ids != theirs.ids or not np.array_equal(ours.human, theirs.human):
-            raise InputError(f"{problem}: their ids or human scores differ.")
-    files = ({x.data["sha256"].get("test") or x.data["sha256"].get("data") for x in y.results} for y in (first, second))
-    if next(files) != next(files):
-        raise InputError(f"{problem}: they come from different files.")
+def _trait_marks(system: System) -> list[dict[str, str]]:
+    """As text, in which a missing mark equals a missing mark."""
+    runs = [system.essays_at(place) for place in system.runs]
+    return [{name: str(human.tolist()) for name, (human, _) in run.traits.items()} for run in runs]
 
 
-def _narrow_to_shared_essays(systems: Sequence[System]) -> None:
-    """Leave-one-out tests every essay, so beside a run with a test part it counts on that part alone."""
-    whole = [system for system in systems if all(run.split["method"] == "leave-one-out" for run in system.results)]
-    for other in [system for system in systems if system not in whole][:1]:
-        for key, seeds in (pair for system in whole for pair in system.runs.items() if pair[0] in other.runs):
-            wanted = set(next(iter(other.runs[key].values())).ids)
-            seeds |= {seed: scores.only([key in wanted for key in scores.ids]) for seed, scores in seeds.items()}
+def _counts_hide_pooling(first: System, second: System) -> bool:
+    if not (first.results and second.results):
+        return False
+    ours, theirs = first.results[0].settings, second.results[0].settings
+    poolings_differ = any(ours.get(name) != theirs.get(name) for name in ("pooling", "pooler_code"))
+    return poolings_differ and bool(ours.get("use_counts") or theirs.get("use_counts"))
 
 
 def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
     """A row for each system in each scope. A scope is a prompt, the mean, or the mean with traits."""
-    _narrow_to_shared_essays(systems)
-    for other in systems[1:]:
-        _check_same_essays(systems[0], other)
-    columns = [system.qwks() for system in systems]
-    if any(systems[0].trait_marks) and all(system.trait_marks == systems[0].trait_marks for system in systems):
+    line_up(systems)
+    columns, trait_marks = [_qwks(system) for system in systems], [_trait_marks(system) for system in systems]
+    if any(trait_marks[0]) and all(marks == trait_marks[0] for marks in trait_marks):
         for column, system in zip(columns, systems, strict=True):
-            column["mean with traits"] = system.qwks(with_traits=True)["mean"]
+            column["mean with traits"] = _qwks(system, with_traits=True)["mean"]
     rows = []
     for scope in columns[0]:
         means = [column[scope].mean(0) for column in columns]
-        p_values = holm([p_value(values - means[0]) for values in means[1:]]) if systems[1:] else []
+        p_values = holm([p_value(values - means[0]) for values in means[1:]]) if len(systems) > 1 else []
         for position, (system, values) in enumerate(zip(systems, means, strict=True)):
             seeds = columns[position][scope][:, 0]
             row = {"scope": scope, "system": system.name, **_estimate("qwk", values), "seeds": len(seeds)}
@@ -105,7 +84,11 @@ def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
             if position:
                 row |= _estimate("difference", values - means[0]) | {"p_value": p_values[position - 1]}
                 row["verdict"] = verdict(values[0] - means[0][0], p_values[position - 1])
+                if _counts_hide_pooling(systems[0], system):
+                    row["note"] = COUNTS_NOTE
             rows.append(row)
+    if any("note" in row for row in rows):
+        logger.warning(COUNTS_NOTE)
     return pd.DataFrame(rows)
 
 
@@ -118,11 +101,11 @@ def verdict(difference: float, p: float) -> str:
 
 
 def with_interval(row: pd.Series, name: str = "qwk") -> str:
-    sign = "+" * (name != "qwk")
+    sign = "" if name == "qwk" else "+"
     return f"{row[name]:{sign}.4f} ({row[f'{name}_low']:{sign}.4f} to {row[f'{name}_high']:{sign}.4f})"
 
 
-def printed_comparison(table: pd.DataFrame) -> Printed:
+def printed_comparison(table: pd.DataFrame) -> PrintedTable:
     rows = []
     for scope, group in table.groupby("scope", sort=False):
         systems = [row for _, row in group.iterrows()]
@@ -133,4 +116,5 @@ def printed_comparison(table: pd.DataFrame) -> Printed:
             cells.append(("p", f"{x.p_value:.3f}"))
         header, values = map(list, zip(*cells, strict=True))
         rows.append(values)
-    return Printed([header, *rows], notes=[NOTE])
+    notes = table["note"].dropna().unique().tolist() if "note" in table.columns else []
+    return PrintedTable([header, *rows], notes=[NOTE, *notes])

@@ -1,6 +1,5 @@
 """A run's folder: whose it is, whether the run in it is finished, and replacing its files safely."""
 
-import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,40 +10,16 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from essay_scoring.errors import InputError, some
+from essay_scoring.export.saving import MODEL_FILES, move_in
 from essay_scoring.features.runtime import on_main_process
-from essay_scoring.files import digest, staged, write_json, writing
-from essay_scoring.runs.hub import MODEL_FILES
-from essay_scoring.runs.results import FORMAT_VERSION, RunResult, read_json
-from essay_scoring.runs.settings import (
-    GRADEBOOK,
-    HELD_OUT,
-    IDENTITY,
-    ONNX,
-    PARTS,
-    PREDICTIONS,
-    REPORT,
-    RESULTS,
-    TO_CHECK,
-)
-
-logger = logging.getLogger(__name__)
+from essay_scoring.files import digest, read_json, staged, write_json, writing
+from essay_scoring.results.run_result import FORMAT_VERSION, HELD_OUT, IDENTITY, RESULTS, RunResult
+from essay_scoring.runs.settings import PARTS, REPORT
+from essay_scoring.scoring.settings import GRADEBOOK, PREDICTIONS, TO_CHECK
 
 LOCK, CHECKPOINTS = ".lock", "checkpoints"
 OF_THE_SHEET = {"data_sha256", "traits_sha256"}
 REPLACED = ".replaced"  # marks a run as done while the command that overwrites it still has others to do
-
-
-def move_in(stage: Path, folder: Path, old_files: tuple[str, ...], last: str) -> None:
-    """Put the staged files in place of the old ones. `last` marks the set as whole. A user's own files stay."""
-    if (folder / ONNX).is_dir() and (folder / "config.json").exists():
-        shutil.rmtree(aside := folder / f"{ONNX}-replaced", ignore_errors=True)
-        (folder / ONNX).rename(aside)
-        logger.warning(f"The ONNX export is of the model that was replaced, so it is moved to {aside}. Export again.")
-    names = sorted((path.name for path in stage.iterdir()), key=last.__eq__)
-    for name in (last, *set(old_files) - set(names)):
-        (folder / name).unlink(missing_ok=True)
-    for name in names:
-        (stage / name).replace(folder / name)
 
 
 @dataclass
@@ -78,9 +53,9 @@ class RunFolder:
         if not (self.path / IDENTITY).exists():
             if others := sorted(path.name for path in self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} is not empty ({some(others)}) and holds no run. Choose another folder.")
-        elif not self.overwrite and (
-            changed := [x for x in self._differences() if not (self.grows and x in OF_THE_SHEET)]
-        ):
+            return
+        changed = [name for name in self._differences() if not (self.grows and name in OF_THE_SHEET)]
+        if changed and not self.overwrite:
             raise InputError(
                 f"{self.path} holds another run, which differs in {some(changed)}.",
                 hint="Choose another `output_dir`, or replace it with `overwrite_output_dir`.",
@@ -92,7 +67,7 @@ class RunFolder:
         if not (self.path / RESULTS).exists() or (self.overwrite and not (self.path / REPLACED).exists()):
             return None
         result, has_weights = RunResult.read(self.path), (self.path / "model.safetensors").exists()
-        is_whole = set(parts) <= result.figures.keys() and has_weights >= needs_weights
+        is_whole = set(parts) <= result.figures.keys() and (has_weights or not needs_weights)
         return result if is_whole and not self._differences() else None
 
     @contextmanager

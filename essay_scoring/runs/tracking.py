@@ -9,8 +9,8 @@ from pathlib import Path
 from transformers import TrainerControl, TrainerState, TrainingArguments
 from transformers.integrations import get_reporting_integration_callbacks
 
-from essay_scoring.runs.results import RunResult
-from essay_scoring.training.learner import Trained
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.results.run_result import RunResult
 
 TENSORBOARD = "TENSORBOARD_LOGGING_DIR"
 
@@ -25,18 +25,21 @@ def tracked(args: TrainingArguments, name: str, folder: Path) -> Iterator[None]:
     finally:
         args.run_name = run_name
         del os.environ[TENSORBOARD]
-        os.environ.update({TENSORBOARD: logs} if logs else {})
-        if "wandb" in (args.report_to or []) and (wandb := sys.modules.get("wandb")):
-            wandb.finish()
+        if logs:
+            os.environ[TENSORBOARD] = logs
+        if "wandb" in (args.report_to or []) and "wandb" in sys.modules:
+            sys.modules["wandb"].finish()
 
 
-def log_figures(args: TrainingArguments, trained: Trained, result: RunResult) -> None:
+def log_figures(args: TrainingArguments, model: BertForEssayScoring, result: RunResult) -> None:
     """For a run with no Trainer to do it."""
     figures = {
-        name: x for name, x in result.record().items() if name[:5] in ("eval_", "test_") and isinstance(x, float)
+        name: value
+        for name, value in result.record().items()
+        if name.startswith(("eval_", "test_")) and isinstance(value, float)
     }
     event = args, TrainerState(is_world_process_zero=args.process_index == 0), TrainerControl()
     for tracker in (cls() for cls in get_reporting_integration_callbacks(args.report_to)):
-        tracker.on_train_begin(*event, model=trained.model)
-        tracker.on_log(*event, model=trained.model, logs=figures)
-        tracker.on_train_end(*event, model=trained.model)
+        tracker.on_train_begin(*event, model=model)
+        tracker.on_log(*event, model=model, logs=figures)
+        tracker.on_train_end(*event, model=model)

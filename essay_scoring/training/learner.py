@@ -96,7 +96,7 @@ class Learner:
     def _extractor(self, model: BertForEssayScoring, precision: str, cached: bool) -> Extractor:
         return Extractor(model, precision, cached, self.args.per_device_eval_batch_size)
 
-    def _check_saved_start(self, split: Split) -> None:
+    def check_saved_start(self, split: Split) -> None:
         """A saved scorer must not have seen this split's test essays."""
         source, before = self.recipe.encoder, self.earlier_training
         if seen_essays.is_training_file(before, self.corpus.checksums.get("test")):
@@ -132,16 +132,9 @@ class Learner:
         texts = (text for part in learnt_from for text in part["text"][:])
         return record | seen_essays.record_of(texts, self.earlier_training)
 
-    def as_saved(self, split: Split) -> Trained:
-        """The recipe's encoder is a saved scorer. Give it as it is, to be measured on this split."""
-        self._check_saved_start(split)
-        model = self.encoder.loaded.to(self.args.device)
-        precision = self.precision if self.recipe.precision else model.config.precision
-        return Trained(self._extractor(model, precision, cached=False), self.encoder.tokenizer)
-
     def start(self, split: Split) -> BertForEssayScoring:
         """The untrained model."""
-        self._check_saved_start(split)
+        self.check_saved_start(split)
         recipe, scale, saved = self.recipe, split.scale, self.encoder.saved
         if saved and saved.get("traits") and not self.corpus.trait_names:
             logger.warning(f"The traits of {recipe.encoder} are not kept. To fit them again, give `trait_columns`.")

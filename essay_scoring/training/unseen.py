@@ -53,9 +53,9 @@ def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list
         errors += list(np.abs(mean + spread * (outputs - outputs.mean()) / outputs.std() - source.labels) / spread)
 
     model, scale = extractor.model, extractor.model.config.scale
-    outputs = _standardised(extractor, unmarked) @ fit.weights
+    new_outputs = _standardised(extractor, unmarked) @ fit.weights
     mean, spread = expected_moments(sources, scale)
-    slope = spread / max(float(outputs.std()), 1e-9)
-    model.head.load_state_dict({"weight": slope * fit.weights[None], "bias": mean - slope * outputs.mean()[None]})
+    slope = spread / max(float(new_outputs.std()), 1e-9)
+    model.head.load_state_dict({"weight": slope * fit.weights[None], "bias": mean - slope * new_outputs.mean()[None]})
     model.config.interval_radius = float(np.quantile(errors, COVERAGE) * spread * (scale.score_max - scale.score_min))
     return {"ridge_penalty": fit.penalty, "correlation_on_other_prompts": fit.correlation}

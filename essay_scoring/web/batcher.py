@@ -4,9 +4,8 @@ import threading
 from collections import defaultdict, deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
 
-from essay_scoring.scorer import EssayScorer
+from essay_scoring.scorer import EssayScorer, ScoringRequest, score_together
 
 MOST_WAITING = 200_000  # characters; a minute's work for BERT on two cores
 CHARACTERS_AT_ONCE = 20_000
@@ -21,10 +20,7 @@ class Full(Exception):
 
 
 @dataclass
-class _Request:
-    scorer: EssayScorer
-    texts: list[str]
-    explain: bool
+class _Request(ScoringRequest):
     answer: Future = field(default_factory=Future)
 
     @property
@@ -68,7 +64,8 @@ class Batcher:
                 if self.load >= CHARACTERS_AT_ONCE or not self._changed.wait(LULL_SECONDS):
                     break
             while self._waiting and cost < CHARACTERS_AT_ONCE:
-                cost += (request := self._waiting.popleft()).cost
+                request = self._waiting.popleft()
+                cost += request.cost
                 if request.answer.set_running_or_notify_cancel():
                     groups[request.reading].append(request)
         for requests in groups.values():
@@ -79,27 +76,13 @@ class Batcher:
 
 def _answer(requests: list[_Request]) -> None:
     try:
-        answers = _scores(requests)
+        answers = score_together(requests, shared=False)
     except Exception as error:  # it goes to the request that caused it, and to no other
         if len(requests) == 1:
             requests[0].answer.set_exception(error)
-        for request in requests * (len(requests) > 1):
-            _answer([request])
+        else:
+            for request in requests:
+                _answer([request])
     else:
         for request, scores in zip(requests, answers, strict=True):
             request.answer.set_result(scores)
-
-
-def _scores(requests: list[_Request]) -> list[list[dict[str, Any]]]:
-    essays = [x.scorer.model.encode(x.texts, x.scorer.tokenizer) for x in requests]
-    filled, first = [[essay for essay in own if essay.windows] for own in essays], requests[0].scorer
-    pooled = first.model.pooled([essay for own in filled for essay in own], first.precision).split(
-        list(map(len, filled))
-    )
-    answers = []
-    for request, own, vectors in zip(requests, essays, pooled, strict=True):
-        scorer = request.scorer
-        answers.append(scores := scorer.model.scores_from(own, vectors))
-        for text, essay, score in zip(request.texts, own, scores, strict=True) if request.explain else ():
-            score["explanation"] = scorer.model.explain(text, essay, score, scorer.tokenizer, scorer.precision)
-    return answers

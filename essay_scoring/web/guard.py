@@ -55,7 +55,8 @@ class Guard:
             return _refusal(403, "Requests from other sites are refused.")
         if self.token and request.url.path != "/healthz":
             if request.url.path == "/" and self._knows(request.query_params.get("token")):
-                (welcome := RedirectResponse("/", 303)).set_cookie(COOKIE, self.token, httponly=True, samesite="lax")
+                welcome = RedirectResponse("/", 303)
+                welcome.set_cookie(COOKIE, self.token, httponly=True, samesite="lax")
                 return welcome
             bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
             if not (self._knows(bearer) or self._knows(request.cookies.get(COOKIE))):
@@ -71,7 +72,8 @@ class Guard:
 
         async def counting() -> Message:
             nonlocal received
-            received += len((message := await receive()).get("body", b""))
+            message = await receive()
+            received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, f"The body is over the limit of {limit:,} bytes. Send less at once.")
             return message

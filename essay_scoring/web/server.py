@@ -13,11 +13,12 @@ from fastapi.staticfiles import StaticFiles
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.version import __version__
-from essay_scoring.web.classroom import in_her_words
 from essay_scoring.web.guard import Guard, is_loopback
-from essay_scoring.web.page import Page, html
+from essay_scoring.web.messages import for_teacher
+from essay_scoring.web.pages import essays, starting, whole_class
+from essay_scoring.web.pages.screens import html
+from essay_scoring.web.registry import ScorerRegistry
 from essay_scoring.web.service import service_routes
-from essay_scoring.web.shelf import Shelf
 from essay_scoring.web.store import Gone, Store
 from essay_scoring.web.worker import Worker
 
@@ -25,9 +26,11 @@ from essay_scoring.web.worker import Worker
 def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAPI:
     # The stock documentation pages would load scripts from another host.
     app = FastAPI(title="essay-scoring", version=__version__, docs_url=None, redoc_url=None)
-    shelf = Shelf(folder, recipe.precision)
-    app.include_router(service_routes(shelf))
-    app.include_router(Page(Worker(Store(folder), shelf, recipe)).routes())
+    registry = ScorerRegistry(folder, recipe.precision)
+    app.include_router(service_routes(registry))
+    app.state.worker = Worker(Store(folder), registry, recipe)
+    for pages in (starting, essays, whole_class):
+        app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token)
 
@@ -42,8 +45,8 @@ def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAP
 
     @app.exception_handler(OSError)
     @app.exception_handler(EssayScoringError)
-    def fault(request: Request, error: Exception) -> Response:
-        cause = f"The disk cannot be used: {error.strerror}." if isinstance(error, OSError) else in_her_words(error)
+    def fault(request: Request, error: OSError | EssayScoringError) -> Response:
+        cause = f"The disk cannot be used: {error.strerror}." if isinstance(error, OSError) else for_teacher(error)
         return html("fault", 404 if isinstance(error, Gone) else 503, error=cause)
 
     return app

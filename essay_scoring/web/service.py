@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from essay_scoring.errors import InputError
 from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
 from essay_scoring.web.batcher import Batcher, Full
-from essay_scoring.web.shelf import Shelf
+from essay_scoring.web.registry import ScorerRegistry
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Scores(BaseModel):
     scores: list[dict[str, Any]] = Field(description="The pipeline's fields for each essay, in order.")
 
 
-def service_routes(shelf: Shelf) -> APIRouter:
+def service_routes(registry: ScorerRegistry) -> APIRouter:
     router, batcher = APIRouter(), Batcher()
     shared: dict[str, Any] = {"namespace": "essay_scoring", "registry": CollectorRegistry()}
     seconds = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -62,14 +62,17 @@ def service_routes(shelf: Shelf) -> APIRouter:
     @router.get("/v1/scorers")
     def scorers() -> dict[str, list[dict[str, Any]]]:
         return {
-            "scorers": [{"name": name, **{key: x.get(key) for key in LISTED}} for name, x in shelf.settings().items()]
+            "scorers": [
+                {"name": name, **{key: x.get(key) for key in LISTED}} for name, x in registry.settings().items()
+            ]
         }
 
     @router.post("/v1/scorers/{name}/score", responses=REFUSALS)
     async def score(name: str, body: Essays) -> Scores:
         started = time.perf_counter()
         try:
-            if not (scorer := await asyncio.to_thread(shelf.get, name)):
+            scorer = await asyncio.to_thread(registry.get, name)
+            if not scorer:
                 raise HTTPException(404, "No scorer has this name. GET /v1/scorers lists them.")
             scores = await asyncio.wrap_future(batcher.submit(scorer, body.essays, body.explain))
         except Full:

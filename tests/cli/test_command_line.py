@@ -14,11 +14,13 @@ from helpers import FROZEN, ROOT, SCRIPT
 from transformers import HfArgumentParser, TrainingArguments
 
 from essay_scoring.cli import console
-from essay_scoring.cli.arguments import parse_arguments
+from essay_scoring.cli.arguments import parse_command
 from essay_scoring.cli.parser import build_parser
 from essay_scoring.errors import InputError
+from essay_scoring.export.settings import UploadSettings
 from essay_scoring.features import runtime
-from essay_scoring.runs.settings import RunSettings, UploadSettings
+from essay_scoring.runs.settings import RunSettings
+from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.training.recipe import HEAD_NAMES
 from essay_scoring.training.trainer import training_arguments
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
@@ -26,7 +28,7 @@ from modeling_aes import HEADS
 
 
 def test_the_paper_recipe_and_explicit_options():
-    recipe = parse_arguments(["--recipe", "paper"]).recipe
+    recipe = parse_command(["--recipe", "paper"]).recipe
     training = training_arguments(recipe)
     assert (recipe.pooling, recipe.head, recipe.head_dropout) == ("ahs-max-wlcc", "double", 0.1)
     assert recipe.clean_text and not (recipe.whole_essay or recipe.calibrate or recipe.use_counts)
@@ -34,14 +36,14 @@ def test_the_paper_recipe_and_explicit_options():
     assert recipe.early_stopping_patience == 0 and set(HEADS) == set(HEAD_NAMES)
     # These are TrainingArguments' own defaults, which must still beat the recipe's.
     training = training_arguments(
-        parse_arguments(["--recipe", "paper", "--learning_rate", "5e-5", "--num_train_epochs", "3"]).recipe
+        parse_command(["--recipe", "paper", "--learning_rate", "5e-5", "--num_train_epochs", "3"]).recipe
     )
     assert (training.learning_rate, training.num_train_epochs) == (5e-5, 3)
 
 
 def test_every_trainer_option_parses_as_in_transformers_or_is_refused_with_a_reason():
     ours, stock = build_parser(), HfArgumentParser(TrainingArguments)
-    elsewhere = {x.name for cls in (RunSettings, UploadSettings) for x in dataclasses.fields(cls)} | {
+    elsewhere = {x.name for cls in (RunSettings, ScoringSettings, UploadSettings) for x in dataclasses.fields(cls)} | {
         "seed",
         "data_seed",
         "bf16",
@@ -51,7 +53,7 @@ def test_every_trainer_option_parses_as_in_transformers_or_is_refused_with_a_rea
         words = [action.option_strings[0], *[str(next(iter(action.choices or "1")))] * (action.nargs != 0)]
         if action.dest in REFUSED:
             with pytest.raises(InputError, match=re.escape(REFUSED[action.dest])):
-                parse_arguments(words)
+                parse_command(words)
         else:
             mine, theirs = (getattr(parser.parse_args(words), action.dest) for parser in (ours, stock))
             assert action.dest in SHAPING | STEERING and repr(mine) == repr(theirs), words
@@ -59,7 +61,7 @@ def test_every_trainer_option_parses_as_in_transformers_or_is_refused_with_a_rea
 
 def test_options_reach_the_trainer():
     given = {"adam_beta2": 0.9, "save_total_limit": 7, "run_name": "x", "dataloader_drop_last": True, "eval_steps": 3}
-    training = training_arguments(parse_arguments([f"--{name}={value}" for name, value in given.items()]).recipe)
+    training = training_arguments(parse_command([f"--{name}={value}" for name, value in given.items()]).recipe)
     assert {name: getattr(training, name) for name in given} == given and training.eval_strategy == "steps"
 
 
@@ -67,11 +69,11 @@ def test_a_json_file_stands_for_its_options():
     values = {"recipe": "paper", "prompt": 3, "num_train_epochs": 2, "score_range": [-1, 6], "clean_text": False}
     Path("args.json").write_text(json.dumps(values | {"lr_scheduler_kwargs": {"power": 2}, "lora_rank": None}))
     words = "--recipe paper --prompt 4 --num_train_epochs 2 --score_range -1 6 --no_clean_text --lr_scheduler_kwargs"
-    assert parse_arguments(["args.json", "--prompt", "4"]) == parse_arguments([*words.split(), '{"power": 2}'])
+    assert parse_command(["args.json", "--prompt", "4"]) == parse_command([*words.split(), '{"power": 2}'])
     for content, message in (('{"poling": 1}', "'poling' is not an argument"), ("[1", "one JSON object")):
         Path("args.json").write_text(content)
         with pytest.raises(InputError, match=message):
-            parse_arguments(["args.json"])
+            parse_command(["args.json"])
 
 
 def test_the_launcher_passes_every_option_on():

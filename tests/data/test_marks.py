@@ -15,8 +15,8 @@ from essay_scoring.data.formats import read_table
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError
+from essay_scoring.marking.intake import read_unscored
 from essay_scoring.model.scale import format_score
-from essay_scoring.runs.pile import read_pile
 
 WHOLE = [1, 2, 3, 4, 5] * 12
 
@@ -107,7 +107,7 @@ def test_further_headers_summaries_and_the_question_are_no_essays():
     question = "Say in your own words why the town should or should not keep its pool open all through the winter."
     rows = ["EndDate,Question text,Pupil answer", "End Date,Question text,Tell us", '"{""ImportId"":""a""}",,']
     Path("a.csv").write_text("\n".join([*rows, f"1,{question},Yes.", f"2,{question},No.", "2.5,Class average,"]))
-    assert read_pile("a.csv", DataSettings(), [None]).texts == ["Yes.", "No."]
+    assert [x.text for x in read_unscored("a.csv", DataSettings(), [None]).submissions] == ["Yes.", "No."]
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from docx.shared import RGBColor
 
 from essay_scoring.data.formats import content, read_table, submissions
 from essay_scoring.data.platforms import authors
-from essay_scoring.data.roster import Author, Roster
 from essay_scoring.errors import InputError
+from essay_scoring.marking.class_list import ClassList
+from essay_scoring.marking.records import Author
 
 TEXT = "It\u2019s a caf\u00e9 idea, and 2 < 3 & so on.\nA second paragraph."
 
@@ -120,7 +121,7 @@ def test_platforms_name_the_pupil(files, expected):
 
 def test_a_match_is_never_a_guess():
     rows = 'Student,ID\n    Points Possible,\n"Lee, Ann",1\n"Lee, Ann",2\n"N\u00fa\u00f1ez, Bo",3\n"Oz, Cy",4\n'
-    roster = Roster(read("list.csv", rows.encode()))
+    roster = ClassList(read("list.csv", rows.encode()))
     cases = [
         ("", "Ann Lee"),
         ("2", "leeann"),

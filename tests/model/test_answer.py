@@ -9,7 +9,7 @@ import pytest
 from helpers import FP32, FROZEN, read_rows, sample_rows, write_rows
 from transformers import pipeline
 
-from benchmarks import tricks
+from benchmarks.validity import tricks
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.model.format2_flags import WordStatistics
 from essay_scoring.model.format2_housekeeping import housekeeping

@@ -12,8 +12,8 @@ from sklearn.metrics import cohen_kappa_score
 from transformers import PreTrainedModel
 
 from essay_scoring.features import encoders
-from essay_scoring.runs.results import RunResult
-from essay_scoring.runs.summary import summary
+from essay_scoring.reporting.summary import summary
+from essay_scoring.results.run_result import RunResult
 from essay_scoring.training import callbacks
 
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import PAPER, read_rows, results_of, sample_rows, scorer
 from transformers import BertTokenizer
 
-from benchmarks import tricks
+from benchmarks.validity import tricks
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.training.calibration import fit_interval

@@ -29,7 +29,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from transformers.integrations import integration_utils
 
 import modeling_aes
-from essay_scoring.cli.arguments import parse_arguments
+from essay_scoring.cli.arguments import parse_command
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.model import batching
 from essay_scoring.training import callbacks
@@ -51,7 +51,7 @@ def weights_of(folder):
 
 def make_trainer(encoder, flags, qwks):
     """A trainer on 40 essays whose validations give the QWKs listed, in turn."""
-    recipe = parse_arguments(f"--recipe paper --use_cpu {flags}".split()).recipe
+    recipe = parse_command(f"--recipe paper --use_cpu {flags}".split()).recipe
     model, tokenizer = scorer(encoder, head_dropout=0.0, whole_essay=False)
     rows = sample_rows()[:40]
     scores = [float(row["domain1_score"]) for row in rows]

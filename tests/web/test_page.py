@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from documents import WRITERS, zipped
-from helpers import sample_rows, write_rows
+from helpers import sample_rows, without_a_browser, write_rows
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.serving import server
+from benchmarks.speed.serving import server
 from essay_scoring import EssayScorer, InputError
-from essay_scoring.web.classroom import marks_from
+from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web.store import Store
 
 CHROMIUM = shutil.which("chromium")
@@ -23,7 +23,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 @pytest.fixture
 def browser():
     if not CHROMIUM:
-        pytest.skip("Chromium is not installed.")
+        without_a_browser()
     expect.set_options(timeout=120_000)
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
         yield browser.new_context()
@@ -165,11 +165,11 @@ def test_a_later_store_is_refused():
     with closing(sqlite3.connect(assignment.folder / "assignment.sqlite")) as db:
         db.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="Upgrade"):
-        assignment.facts()
+        assignment.state()
 
 
 def test_marks_in_a_teacher_s_words():
-    assert list(marks_from("0-20 in halves")["scale"].values())[:3] == [0, 20, 0.5]
-    assert marks_from("Not yet, Pass, Merit")["grades"] == ["Not yet", "Pass", "Merit"]
+    assert str(MarkScheme.from_description("0-20 in halves")) == "0 to 20 in steps of 0.5"
+    assert MarkScheme.from_description("Not yet, Pass, Merit").grades == ["Not yet", "Pass", "Merit"]
     with pytest.raises(InputError):
-        marks_from("A to E")
+        MarkScheme.from_description("A to E")

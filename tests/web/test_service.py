@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from helpers import close_to, mixed_texts, sample_rows
 
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.web import batcher, shelf
+from essay_scoring.web import batcher, registry
 from essay_scoring.web.server import create_app
 
 
@@ -48,7 +48,7 @@ def test_scores_are_the_api_s_whatever_else_is_in_the_batch(client_for):
 def test_scorers_share_one_encoder_and_none_of_their_code_runs(client_for):
     for path in Path("scorers").rglob("*.py"):
         path.write_text("raise SystemExit")
-    loaded = list(map((scorers := shelf.Shelf(Path("scorers"))).get, ("whole", "head")))
+    loaded = list(map((scorers := registry.ScorerRegistry(Path("scorers"))).get, ("whole", "head")))
     assert loaded[0].model.encoder is loaded[1].model.encoder
     if (maps := Path("/proc/self/maps")).exists():  # a mapped file would count as memory, and may be written over
         assert str(Path("scorers").resolve()) not in maps.read_text()
@@ -56,7 +56,7 @@ def test_scorers_share_one_encoder_and_none_of_their_code_runs(client_for):
 
 
 def test_a_replaced_scorer_is_picked_up_with_no_failed_request(client_for, monkeypatch):
-    monkeypatch.setattr(shelf, "SETTLE_SECONDS", 0.2)
+    monkeypatch.setattr(registry, "SETTLE_SECONDS", 0.2)
     client = client_for()
 
     def has_grade():
@@ -84,8 +84,8 @@ def test_refusals_name_their_cause(client_for, monkeypatch):
         answer = client.post("/v1/scorers/whole/score", content=body, headers={"content-type": "application/json"})
         assert answer.status_code == 422 and "essays" in answer.text and "secret" not in answer.text
 
-    busy, release, scores = threading.Event(), threading.Event(), batcher._scores
-    monkeypatch.setattr(batcher, "_scores", lambda requests: (busy.set(), release.wait(), scores(requests))[-1])
+    busy, release, scores = threading.Event(), threading.Event(), batcher.score_together
+    monkeypatch.setattr(batcher, "score_together", lambda *x, **y: (busy.set(), release.wait(), scores(*x, **y))[-1])
     with ThreadPoolExecutor() as pool:
         first = pool.submit(score, client, "whole", ["a " * 100_000])
         busy.wait()

@@ -1,0 +1,1 @@
+"""How well scorers agree with markers, and what raises that."""

@@ -1,0 +1,1 @@
+"""Whether marks are earned: what tricks gain, and what honest essays lose."""

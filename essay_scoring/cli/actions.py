@@ -1,0 +1,146 @@
+"""The commands that train nothing. Each imports what it needs, so that a bad file is refused before torch loads."""
+
+import logging
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from essay_scoring.cli.commands import Choose, Compare, Serve, Summarize, Train, UseScorer
+from essay_scoring.cli.console import show, start_process
+from essay_scoring.cli.parser import with_options
+from essay_scoring.errors import InputError
+from essay_scoring.features.saved import model_identity
+from essay_scoring.files import digest, slug
+from essay_scoring.runs.settings import RUNS
+from essay_scoring.scoring.settings import PREDICTIONS
+
+logger = logging.getLogger(__name__)
+
+SERVING_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client")
+
+
+def summarize(command: Summarize) -> None:
+    from essay_scoring.reporting.summary import summary
+    from essay_scoring.results.run_result import find_results
+
+    show(summary(run for folder in command.folders for run in find_results(Path(folder))), command.process)
+
+
+def compare(command: Compare) -> None:
+    from essay_scoring.runs import comparison
+
+    table = comparison.printed_comparison(comparison.compare(*command.systems))
+    table.notes = [with_options(note) for note in table.notes]
+    show([table], command.process)
+
+
+def _destination(command: UseScorer | Choose, essays: Any, identity: object) -> Path:
+    from essay_scoring.scoring.destination import check_destination
+
+    code = digest([identity, essays.table.sha256, command.recipe.precision, command.data.for_scoring])[:8]
+    folder = command.output_dir or RUNS / f"scores-{slug(Path(essays.table.name).stem)}-{code}"
+    destination = Path(command.scoring.predictions_file or Path(folder, PREDICTIONS))
+    check_destination(destination, essays, command.recipe.encoder, command.data, command.scoring)
+    return destination
+
+
+def check_scores_can_be_written(command: Train, essays: Any) -> None:
+    from essay_scoring.scoring.destination import check_destination
+
+    path = Path(command.scoring.predictions_file or Path(command.output.output_dir or RUNS, PREDICTIONS))
+    check_destination(path, essays, command.recipe.encoder, command.data, command.scoring, in_a_run=True)
+
+
+def use_scorer(command: UseScorer) -> None:
+    if command.scoring.predict_file:
+        from essay_scoring.data.shards import shards_in
+        from essay_scoring.scoring.saved_scorers import scorers_by_prompt
+
+        scorers = scorers_by_prompt(command.recipe.encoder, command.data.named_prompts, command.fold)
+        source = Path(command.scoring.predict_file)
+        if shards_in(source):
+            _score_shards(command, source, list(scorers.values()))
+        else:
+            _score_table(command, scorers)
+    if command.export_onnx:
+        _export(command)
+
+
+def _score_table(command: UseScorer, scorers: dict[str | None, str]) -> None:
+    from essay_scoring.marking.intake import read_unscored
+    from essay_scoring.scoring.reading import read_class_list
+
+    essays = read_unscored(command.scoring.predict_file, command.data, list(scorers))
+    essays.class_list = read_class_list(command.data, command.scoring)
+    named = command.scoring.predictions_file or command.output_dir
+    destination = _destination(command, essays, named or list(map(model_identity, scorers.values())))
+    start_process(command.process)
+
+    from essay_scoring.scoring.files import SavedScorer, score_to_files
+
+    saved = {prompt: SavedScorer(source) for prompt, source in scorers.items()}
+    score_to_files(essays, saved, command.recipe, command.scoring, destination)
+
+
+def _score_shards(command: UseScorer, source: Path, scorers: list[str]) -> None:
+    if (
+        not command.output_dir
+        or Path(command.output_dir).resolve().is_relative_to(source.resolve())
+        or len(scorers) > 1
+    ):
+        raise InputError("A folder of Parquet or JSON Lines files needs one scorer, and an --output_dir outside it.")
+    if idle := command.scoring.given_for_a_table:
+        raise InputError(f"--{idle[0]} does not work with a folder of Parquet or JSON Lines files.")
+    start_process(command.process)
+
+    from essay_scoring.scorer import EssayScorer
+    from essay_scoring.scoring.streaming import score_shards
+
+    scorer = EssayScorer.load(scorers[0], command.recipe.precision, question=command.recipe.question)
+    score_shards(scorer, source, command.data, Path(command.output_dir))
+
+
+def _export(command: UseScorer) -> None:
+    from essay_scoring.export.onnx_export import export_onnx
+    from essay_scoring.export.saving import ONNX
+    from essay_scoring.features.runtime import on_main_process
+
+    start_process(command.process)
+    source = command.recipe.encoder
+    parent = command.output_dir or (source if Path(source).is_dir() else RUNS / slug(source))
+    on_main_process(lambda: export_onnx(source, Path(parent) / ONNX))
+
+
+def choose(command: Choose) -> None:
+    from essay_scoring.data.formats import write_table
+    from essay_scoring.marking.intake import read_unscored
+
+    essays = read_unscored(command.scoring.predict_file, command.data, [None])
+    destination = _destination(command, essays, command.scoring.choose)
+    start_process(command.process)
+
+    from essay_scoring.features.runtime import on_main_process
+    from essay_scoring.scoring.choice import choice_sheet
+
+    data = replace(command.data, data_file=command.scoring.predict_file)
+    header, *rows = choice_sheet(essays, command.scoring.choose or 0, data, command.recipe)
+    on_main_process(lambda: write_table(destination, header, rows))
+    logger.info(f"Wrote {destination}. Fill in the marks beside `yes`, and give that file as `data_file`.")
+
+
+def serve(command: Serve) -> None:
+    if missing := [name for name in SERVING_PACKAGES if not find_spec(name)]:
+        raise InputError(f"--serve needs {', '.join(missing)}: pip install 'essay-scoring[serve]'")
+    start_process(command.process)
+
+    from essay_scoring.web import server
+
+    def announce(address: str) -> None:
+        query = "?token=YOUR_TOKEN" if command.token else ""
+        print(f"Open {address}{query} in a browser. Ctrl-C stops it.", flush=True)
+
+    if command.process.log_level == "passive":  # each refit would log its steps
+        logging.getLogger("essay_scoring.web").setLevel(logging.INFO)
+        logging.getLogger("essay_scoring").setLevel(logging.ERROR)
+    server.serve(command.folder, command.recipe, command.host, command.port, command.token, announce)

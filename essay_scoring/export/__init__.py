@@ -1,0 +1,1 @@
+"""A scorer as others get it: its folder, its card, the Hub and ONNX."""

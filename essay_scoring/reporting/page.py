@@ -1,0 +1,110 @@
+"""Filling the report's template. Jinja escapes all that goes into it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from essay_scoring.data.splits import prompt_of
+from essay_scoring.evaluation.advice import FEWEST_ESSAYS, Advice, advise
+from essay_scoring.evaluation.raters import RaterAgreement
+from essay_scoring.evaluation.statistics import bootstrap, kappa
+from essay_scoring.model.scale import format_score
+from essay_scoring.reporting.evidence import Evidence
+from essay_scoring.reporting.plots import data_uri
+from essay_scoring.reporting.verdicts import AGREEMENT, MET, MISSED, Group, Verdict, judge
+from essay_scoring.results.run_result import RunResult
+
+FORMAT_VERSION = 1
+LARGEST_ERRORS = 10
+NO_ADVICE = Advice(
+    "Nothing can be said from these essays.",
+    "The scorer learnt from every one of them.",
+    "Measure it on essays that it has not seen.",
+    notes=[],
+    is_unfit=False,
+)
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "figure": lambda value: "\u2013" if value is None or np.isnan(value) else f"{round(value, 3) + 0:.3f}",
+    "score": lambda value: f"{round(value, 2) + 0:g}",
+    "percent": lambda value: f"{value:.0%}",
+}
+
+
+def advice_for(evidence: Evidence, runs: Sequence[RunResult]) -> Advice:
+    details, is_unfit = runs[0].details, sum(bool(run.unfit) for run in runs) > len(runs) / 2
+    if details.get("seen_in_training"):  # its own advice leaves those essays out
+        return Advice(**details["advice"]) if "advice" in details else NO_ADVICE
+    scores = evidence.human, evidence.predicted, evidence.baseline
+    return advise(*scores, evidence.scale, details.get("grades"), details.get("error_after_more_marks"), is_unfit)
+
+
+def render(
+    evidence: Evidence,
+    runs: Sequence[RunResult],
+    raters: RaterAgreement | str,
+    groups: dict[str, list[Group]],
+    judged: list[Verdict],
+    figures: dict[str, Figure],
+) -> str:
+    grades = runs[0].details.get("grades")
+    human, predicted, essays = evidence.human, evidence.predicted, evidence.essays
+    steps_apart = np.rint(np.abs(predicted - human) / evidence.scale.score_step)
+    worst = np.argsort(-np.abs(evidence.continuous - human), kind="stable")[:LARGEST_ERRORS].tolist()
+    return _TEMPLATES.get_template("report.html.jinja").render(
+        format_version=FORMAT_VERSION,
+        run=runs[0],
+        folds=len(runs),
+        prompt=prompt_of(runs[0].settings),
+        evidence=evidence,
+        advice=advice_for(evidence, runs),
+        each_held_out=runs[0].is_leave_one_out,
+        mark=lambda score: format_score(score, grades),
+        count=len(human),
+        warnings=list(
+            dict.fromkeys(filter(None, (text for run in runs for text in (run.data["notice"], *run.warnings))))
+        ),
+        verdicts=judged,
+        styles={MET: "met", MISSED: "missed"},
+        fewest=FEWEST_ESSAYS,
+        kappa=bootstrap(kappa, human, predicted),
+        baseline=bootstrap(kappa, human, evidence.baseline),
+        gain=bootstrap(lambda h, ours, base: kappa(h, ours) - kappa(h, base), human, predicted, evidence.baseline),
+        exact=np.mean(steps_apart == 0),
+        adjacent=np.mean(steps_apart <= 1),
+        safeguards=_safeguards(runs) if evidence.part == "test" else None,
+        raters=None if isinstance(raters, str) else raters,
+        groups=groups,
+        traits=[_trait(name, *pair) for name, pair in evidence.traits.items() if pair.size],
+        images={name: data_uri(figure) for name, figure in figures.items()},
+        worst=[
+            {**essays[i], "predicted": predicted[i], "words": evidence.words[i]}
+            for i in worst
+            if predicted[i] != human[i]
+        ],
+    )
+
+
+def _trait(name: str, human: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    estimate = bootstrap(kappa, human, predicted)
+    means = {"human_mean": human.mean(), "machine_mean": predicted.mean(), "exact": np.mean(human == predicted)}
+    return {"name": name.replace("_", " "), "kappa": estimate, "outcome": judge(estimate, AGREEMENT), **means}
+
+
+def _safeguards(runs: Sequence[RunResult]) -> dict[str, Any]:
+    """The figures of the intervals and the flags, over all the runs' test essays."""
+    sizes = [run.split["essays"]["test"] for run in runs]
+    names = ("interval_coverage", "interval_width", "flagged")
+    means = {name: np.average([run.figures["test"][name] for run in runs], weights=sizes) for name in names}
+    return {**means, "flags": sum((Counter(run.figures["test"]["flags"]) for run in runs), Counter())}

@@ -1,0 +1,1 @@
+"""What a training found, as values and as the files that hold them."""

@@ -1,0 +1,1 @@
+"""Putting scorers to work on classes, files and folders of files."""

@@ -1,0 +1,142 @@
+"""Scoring a table of essays with saved scorers, and writing what a teacher takes away."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from essay_scoring.data.formats import write_table
+from essay_scoring.data.tables import Table
+from essay_scoring.errors import some
+from essay_scoring.features.cache import cache_root, caching_in
+from essay_scoring.features.runtime import on_main_process
+from essay_scoring.features.saved import saved_settings
+from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.checks import match_checks
+from essay_scoring.marking.feedback import write_feedback
+from essay_scoring.marking.intake import UnscoredEssays
+from essay_scoring.marking.records import Score, Submission
+from essay_scoring.marking.scheme import MarkScheme
+from essay_scoring.marking.sheets import gradebook_sheet, score_sheet, to_check_sheet
+from essay_scoring.model.configuration_aes import EssayScoringConfig
+from essay_scoring.scorer import EssayScorer, explain_texts, score_submissions
+from essay_scoring.scoring.destination import beside, check_no_clash
+from essay_scoring.scoring.settings import FEEDBACK, GRADEBOOK, TO_CHECK, ScoringSettings
+from essay_scoring.training.recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+SIMILAR_COLUMNS = {"most_like": "same_mark", "most_like_above": "next_mark"}
+
+
+@dataclass
+class SavedScorer:
+    """Where one is, and what the command that has just trained it knows."""
+
+    source: str
+    marked: Dataset | None = None  # its training essays
+    has_read_them: bool = False  # whether the essays to score are in the feature cache
+
+
+def score_to_files(
+    essays: UnscoredEssays,
+    scorers: Mapping[str | None, SavedScorer],
+    recipe: Recipe,
+    scoring: ScoringSettings,
+    destination: Path,
+) -> None:
+    """`scorers` are by prompt. Each is loaded in turn."""
+    configs = [EssayScoringConfig.from_dict(saved_settings(saved.source) or {}) for saved in scorers.values()]
+    fields = list(dict.fromkeys(name for config in configs for name in config.score_fields))
+    if scoring.explain:
+        fields.append("reasons")
+        if any(saved.marked for saved in scorers.values()):
+            fields += SIMILAR_COLUMNS
+    if not essays.has_teacher_marks:
+        check_no_clash(essays.table, fields)
+    scheme = MarkScheme.of_config(configs[0])
+    if any(config.grades != scheme.grades for config in configs):
+        scheme = MarkScheme(scheme.scale)
+    assignment = essays.assignment(scheme, scoring.pass_mark)
+
+    for prompt, saved in scorers.items():
+        if submissions := essays.for_prompt(prompt):
+            scorer = EssayScorer.load(saved.source, recipe.precision, question=recipe.question)
+            _score(scorer, saved, submissions, essays.table, scoring.explain)
+    _warn_of_flags(assignment, essays.table)
+    on_main_process(lambda: _write(assignment, essays.table, fields, destination, scoring.explain))
+
+
+def _score(scorer: EssayScorer, saved: SavedScorer, submissions: list[Submission], table: Table, explain: bool) -> None:
+    unmarked = [submission for submission in submissions if submission.teacher_mark is None]
+    logger.info(f"Scoring {len(unmarked):,} essays with {saved.source}.")
+    _warn_of_scorer(scorer, unmarked, table)
+    if explain:
+        scores = explain_texts(scorer, [submission.text for submission in unmarked], saved.marked)
+        for submission, fields in zip(unmarked, scores, strict=True):
+            submission.score = Score(fields | _explanation_cells(fields["explanation"]), scorer.is_unfit)
+    else:
+        with caching_in(cache_root()) if saved.has_read_them else nullcontext():
+            score_submissions(scorer, unmarked)
+    # The teacher's essays need no score, but the search for copies must know what is no part of their answers.
+    for submission in submissions:
+        if submission.teacher_mark is not None:
+            (essay,) = scorer.model.encode([submission.text], scorer.tokenizer)
+            submission.score = Score({"left_out": essay.left_out})
+
+
+def _explanation_cells(explanation: dict[str, Any]) -> dict[str, str | None]:
+    cells: dict[str, str | None] = {"reasons": " ".join(explanation["reasons"])}
+    for column, name in SIMILAR_COLUMNS.items():
+        essay = explanation.get(name)
+        cells[column] = (essay["name"] or essay["id"]) if essay else None
+    return cells
+
+
+def _warn_of_scorer(scorer: EssayScorer, submissions: list[Submission], table: Table) -> None:
+    model = scorer.model
+    record = model.config.trained_on or {}
+    if record.get("data_kind") == "sample":
+        logger.warning("This model was trained on the model-written SAMPLE. Do not mark real essays with it.")
+    if record.get("unfit"):
+        logger.warning(record["unfit"])
+    if model.config.whole_essay:
+        return
+    if cut := [x.row for x in submissions if model.encode([x.text], scorer.tokenizer)[0].truncated]:
+        notice = f"{len(cut)} essays were cut to {model.config.window_size} tokens"
+        logger.warning(f"{table.name}: {notice}, on {table.listing(cut)}.")
+
+
+def _warn_of_flags(assignment: Assignment, table: Table) -> None:
+    flagged = [submission for submission in assignment.submissions if submission.score and submission.flags]
+    if empty := [submission.row for submission in flagged if "empty" in submission.flags]:
+        logger.warning(f"{table.name}: {len(empty)} essays are empty and get no score, on {table.listing(empty)}.")
+    if flagged:
+        counts = Counter(flag for submission in flagged for flag in submission.flags).most_common()
+        listed = some(f"{count} {flag}" for flag, count in counts)
+        logger.warning(f"A person should read {len(flagged):,} flagged essays: {listed}.")
+
+
+def _write(assignment: Assignment, table: Table, fields: list[str], path: Path, explain: bool) -> None:
+    to_check, gradebook = beside(path, TO_CHECK), beside(path, GRADEBOOK)
+    sheets = {path: score_sheet(assignment, table, fields), to_check: to_check_sheet(assignment)}
+    if assignment.class_list:
+        sheets[gradebook] = gradebook_sheet(assignment)
+        logger.info(f"The marks are in the column {assignment.class_list.title!r} of {gradebook}")
+        if missing := [pupil.name for pupil in assignment.missing_pupils]:
+            logger.warning(f"{len(missing)} pupils have no submission: {some(missing)}.")
+        if unplaced := [assignment.submissions[row].author.label for row in match_checks(assignment)]:
+            logger.warning(f"{len(unplaced)} essays are doubled or unmatched, and are not filled in: {some(unplaced)}.")
+    for destination, (header, *rows) in sheets.items():
+        write_table(destination, header, rows)
+    logger.info(
+        f"Wrote {len(sheets[path]) - 1:,} rows to {path}, and {len(sheets[to_check]) - 1:,} to check to {to_check}"
+    )
+    if explain:
+        write_feedback(assignment, beside(path, FEEDBACK))
+        logger.info(f"The pupils' pages are in {beside(path, FEEDBACK)}")

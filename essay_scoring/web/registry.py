@@ -1,0 +1,125 @@
+"""The scorers in a folder, loaded on first use. Those with the same encoder or tokenizer share it."""
+
+import gc
+import logging
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from accelerate import PartialState
+
+from essay_scoring.errors import InputError
+from essay_scoring.features.encoders import load_scorer, load_tokenizer
+from essay_scoring.features.saved import saved_settings
+from essay_scoring.files import digest
+from essay_scoring.model.head_only import fingerprint
+from essay_scoring.scorer import EssayScorer
+
+logger = logging.getLogger(__name__)
+
+SETTLE_SECONDS = 1.0  # a folder that changed since then may be half copied
+GRACE_SECONDS = 5.0  # one that has been gone for less may be about to be replaced
+FILES = ("config.json", "model.safetensors", "tokenizer.json")
+
+Stamp = list[tuple[int, int, int]]
+
+
+@dataclass
+class _Loaded:
+    scorer: EssayScorer
+    stamp: Stamp
+    missed_at: float | None = None
+
+
+def _stamp(folder: Path | None) -> Stamp:
+    """Empty unless the folder has both settings and weights."""
+    try:
+        files = [folder / name for name in FILES if name in FILES[:2] or (folder / name).exists()] if folder else []
+        return [(x.st_ctime_ns, x.st_size, x.st_ino) for x in map(Path.stat, files)]
+    except OSError:
+        return []
+
+
+class ScorerRegistry:
+    def __init__(self, folder: Path, precision: str | None = None) -> None:
+        self.folder, self.precision = folder, precision
+        self._loaded: dict[str, _Loaded] = {}
+        self._encoders: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._tokenizers: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def path_of(self, name: str) -> Path | None:
+        """A name is looked for among the folder's entries, and never joined to a path."""
+        return next((path for path in self.folder.iterdir() if path.name == name and name[0] != "."), None)
+
+    def settings(self) -> dict[str, dict[str, Any]]:
+        found = {}
+        for path in sorted(self.folder.glob("[!.]*")):
+            if not _stamp(path):
+                continue
+            try:
+                found[path.name] = saved_settings(str(path))
+            except InputError as error:
+                logger.warning(str(error))
+        return {name: settings for name, settings in found.items() if settings}
+
+    def get(self, name: str) -> EssayScorer | None:
+        """While a scorer is being replaced, the one in memory goes on answering."""
+        path = self.path_of(name)
+        held, stamp = self._loaded.get(name), _stamp(path)
+        if not (path and stamp):
+            if held:
+                held.missed_at = held.missed_at or time.monotonic()
+                if time.monotonic() - held.missed_at < GRACE_SECONDS:
+                    return held.scorer
+                self._loaded.pop(name, None)
+            return None
+        if held:
+            held.missed_at = None
+            if stamp == held.stamp or 0 <= time.time() - max(stamp)[0] / 1e9 < SETTLE_SECONDS:
+                return held.scorer
+        if self._locks[name].acquire(blocking=not held):
+            try:
+                if self._loaded.get(name) is held:
+                    self._replace(name, path, stamp, held)
+            finally:
+                self._locks[name].release()
+        return self._loaded[name].scorer
+
+    def _replace(self, name: str, path: Path, stamp: Stamp, held: _Loaded | None) -> None:
+        try:
+            scorer = self._load(str(path))
+        except InputError as error:
+            if not held:
+                raise
+            held.stamp = stamp
+            logger.warning(f"The earlier {name} goes on serving. {error}")
+            return
+        if _stamp(path) == stamp:
+            self._loaded[name] = _Loaded(scorer, stamp)
+        elif not held:
+            self._replace(name, path, _stamp(path), None)
+
+    def _load(self, source: str) -> EssayScorer:
+        model = load_scorer(source, encoders=self._encoders)
+        key = (model.config.encoder_source or {}).get("sha256") or fingerprint(model.encoder)
+        shape = {name: x for name, x in model.config.encoder_config.items() if name != "transformers_version"}
+        shared = self._encoders.get(key)
+        if shared and shared.saved_shape == shape:
+            model.encoder = shared
+        # Weights are mapped from their file, which may be written over.
+        for part in model.children():
+            if part is not shared:
+                part.load_state_dict({name: x.clone() for name, x in part.state_dict().items()}, assign=True)
+        gc.collect()  # the encoder that was just read is in a cycle, and holds the whole mapping
+        model.encoder.saved_shape = shape
+        self._encoders.setdefault(key, model.encoder)
+        tokenizer = load_tokenizer(source)
+        if tokenizer.is_fast:
+            rules = digest([tokenizer.backend_tokenizer.to_str(), tokenizer.special_tokens_map])
+            tokenizer = self._tokenizers.setdefault(rules, tokenizer)
+        return EssayScorer(model.to(PartialState().device), tokenizer, self.precision)
