@@ -40,9 +40,8 @@ from benchmarks.accuracy import (
     unseen_prompt,
 )
 from benchmarks.frozen_methods import Frozen
-from benchmarks.rivals import boswe, sst_dat, string_kernel
+from benchmarks.rivals import boswe, ease, sst_dat, string_kernel
 from benchmarks.rivals import table_8 as rivals
-from benchmarks.rivals.ease import ease
 from benchmarks.speed import rounding
 from benchmarks.speed.race import Timing
 from benchmarks.study import Study

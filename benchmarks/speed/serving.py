@@ -21,10 +21,9 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.speed.script import essays_in
+from benchmarks.speed.script import SCRIPT, essays_in
 from benchmarks.study import command
 from essay_scoring import EssayScorer
-from essay_scoring.export.onnx_export import SCRIPT
 from essay_scoring.features.runtime import set_up
 from essay_scoring.reporting.tables import markdown_table
 

@@ -28,9 +28,9 @@ from transformers import AutoConfig
 from benchmarks.speed import contenders
 from benchmarks.speed.contenders import Job, Work
 from benchmarks.speed.race import Contender, Timing, race
+from benchmarks.speed.script import SCRIPT
 from benchmarks.study import started as started_with
 from essay_scoring.data.corpus import load_corpus
-from essay_scoring.export.onnx_export import SCRIPT
 from essay_scoring.features.encoders import load_tokenizer, save_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision

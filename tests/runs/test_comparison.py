@@ -70,7 +70,7 @@ def test_the_paired_interval_matches_scipy_s(run):
 
 def test_runs_on_different_essays_are_refused(run, own_split):
     run(FROZEN, "--output_dir runs/zero")
-    for flags, message in (("--fold 1", "only one set has"), ("--data_seed 1", "their ids or human scores differ")):
+    for flags, message in (("--fold 1", "only one set has"), ("--data_seed 1", "their ids differ")):
         run(FROZEN, flags, "--overwrite_output_dir --output_dir runs/other")
         run("--compare runs/zero runs/other", error=message)
     run("--compare runs runs/zero", error="runs with different settings")
