@@ -38,6 +38,24 @@ def as_pdf(text, picture=False):
     return content.getvalue()
 
 
+def pdf_of(pages, annotations=()):
+    """From each page's lines. The annotations go on the first. A reader rebuilds the missing table of offsets."""
+    first = 4 + 2 * len(pages)
+    listed = " ".join(f"{first + number} 0 R" for number in range(len(annotations)))
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[{listed}]>>>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ]
+    for number, lines in enumerate(pages):
+        stream = f"BT /F 12 Tf 18 TL 72 700 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
+        objects.append(f"<</Type/Page/Parent 2 0 R/Contents {5 + 2 * number} 0 R/Annots[{'' if number else listed}]>>")
+        objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
+    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate([*objects, *annotations], 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
+
+
 def as_rtf(text):
     escaped = "".join(c if c.isascii() else f"\\u{ord(c)}?" for c in text).replace("\n", "\\par ")
     return ("{\\rtf1\\ansi " + escaped + "{\\v hidden}}").encode()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from essay_scoring.data.cells import folded, is_missing, parse_number
-from essay_scoring.data.headers import USUAL_NAMES, bare, could_be_header, has_usual_name, words_in
+from essay_scoring.data.headers import USUAL_NAMES, bare, is_header, words_in
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 
@@ -14,6 +14,9 @@ logger = logging.getLogger(__name__)
 OTHER_PROMPT_NAMES = ("topic", "question", "questionid", "task", "taskid", "assignment")
 OVERALL_WORDS = {"overall", "holistic", "total", "final"}
 SCORE_WORDS = {"score", "scores", "mark", "marks", "grade", "band", "rating", "points", "result"}
+# With one of these in its name, a column holds no mark for this essay.
+NOT_GIVEN_WORDS = {"target", "predicted", "expected", "estimated", "aspirational", "baseline", "previous", "prior"}
+NOT_GIVEN_WORDS |= {"last", "max", "maximum", "minimum", "possible", "pass"}
 GRADE_WORDS = {"level", "cefr", "letter"}
 ANSWER_WORDS = {"essay", "answer", "response", "writing", "submission"}
 ABOUT_WORDS = {"id", "title", "name", "number", "type", "date", "time", "length", "words", "count", "status", "model"}
@@ -53,7 +56,7 @@ def require_column(table: Table, role: str, given: str | None) -> int:
             if _is_constant(table.column(i)):
                 cause = f"{table.name}: {table.columns[i]!r} is the same in every row."
                 raise InputError(cause, hint="Choose with `text_column`.")
-        if not has_usual_name(table.columns) and not could_be_header(table.columns):
+        if not is_header(table.columns):
             raise InputError(f"{table.name} has no header row. Add a first row that names the columns: essay, score.")
         raise InputError(
             f"{table.name}: cannot tell which column holds the {role}.",
@@ -78,6 +81,14 @@ def name_columns(table: Table) -> list[int]:
     """The columns that together give a pupil's name."""
     named = [i for i, words in enumerate(map(words_in, table.columns)) if words and words <= PUPIL_WORDS]
     return [i for i in named if not _is_numeric(table.column(i))]
+
+
+def prompt_columns(table: Table) -> list[int]:
+    return _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES))
+
+
+def prose_columns(table: Table) -> list[int]:
+    return [column for column in range(len(table.columns)) if _is_prose(table.column(column))]
 
 
 def _is_marker_column(table: Table, position: int) -> bool:
@@ -114,12 +125,9 @@ def _candidates(table: Table, role: str) -> list[int]:
 
 
 def _text_candidates(table: Table, usual: list[int]) -> list[int]:
-    if not has_usual_name(table.columns) and not could_be_header(table.columns):
+    if not is_header(table.columns):
         return []  # the file may have no header, and its first essay must not be lost as one
-    prompts, names = (
-        _named_any(table, (*USUAL_NAMES["prompt"], *OTHER_PROMPT_NAMES)),
-        list(map(words_in, table.columns)),
-    )
+    prompts, names = prompt_columns(table), list(map(words_in, table.columns))
     varying = [i for i in range(len(names)) if i not in prompts and not _is_constant(table.column(i))]
     prose = [i for i in varying if _is_prose(table.column(i))]
     if named_prose := [i for i in usual if i in prose]:
@@ -136,7 +144,8 @@ def _text_candidates(table: Table, usual: list[int]) -> list[int]:
 
 def _score_candidates(table: Table) -> list[int]:
     others = _named_any(table, (*USUAL_NAMES["prompt"], *USUAL_NAMES["id"], *OTHER_PROMPT_NAMES))
-    names = {i: words for i, words in enumerate(map(words_in, table.columns)) if i not in others and "id" not in words}
+    names = {i: words for i, words in enumerate(map(words_in, table.columns)) if i not in others}
+    names = {i: words for i, words in names.items() if not words & {"id", *NOT_GIVEN_WORDS}}
     graded = [
         i for i, x in names.items() if x & (OVERALL_WORDS | SCORE_WORDS | GRADE_WORDS) and _is_short(table.column(i))
     ]

@@ -10,6 +10,7 @@ USUAL_NAMES = {
     "id": ("essayid", "id", "textid"),
     "prompt": ("essayset", "prompt", "promptid", "promptname"),
 }
+HEADER_WORDS = {"name", "surname", "timestamp", "email", "username", "id"}
 LONGEST_NAME = 60
 
 
@@ -27,3 +28,11 @@ def has_usual_name(cells: list[str]) -> bool:
 
 def could_be_header(cells: list[str]) -> bool:
     return all(len(cell) <= LONGEST_NAME and parse_number(cell) is None for cell in cells)
+
+
+def is_header(cells: list[str]) -> bool:
+    """A form's header may hold a whole question, and a pupil's row may start with the name Mark."""
+    if could_be_header(cells):
+        return True
+    others = [cell for cell in cells if cell.strip() != "Mark" and len(cell) < 40]
+    return has_usual_name(others) or any(words_in(cell) & HEADER_WORDS for cell in others if "@" not in cell)

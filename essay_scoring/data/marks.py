@@ -1,5 +1,6 @@
 """Reading marks as teachers write them: numbers, "Level 3", "14/20", "70%", letters, CEFR levels or any given order."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +11,17 @@ from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 from essay_scoring.model.scale import Grades
 
+logger = logging.getLogger(__name__)
+
 LADDERS = (("u", "g", "f", "e", "d", "c", "b", "a"), ("a1", "a2", "b1", "b2", "c1", "c2"))
+WORD_LADDERS = (
+    ("fail", "refer", "pass", "credit", "merit", "distinction"),
+    ("poor", "unsatisfactory", "weak", "fair", "satisfactory", "good", "verygood", "excellent", "outstanding"),
+    ("notyet", "beginning", "emerging", "developing", "secure", "proficient", "advanced", "exceeding", "mastery"),
+    ("below", "workingtowards", "expected", "above", "greaterdepth"),
+    ("low", "medium", "high"),
+    ("bronze", "silver", "gold", "platinum"),
+)
 SIGNS = ("-", "", "+", "*")
 WORDED_NUMBER = re.compile(r"((?:[^\W\d_]+\.? ?)?)(\d+(?:[.,]\d+)?)( ?%| ?/ ?\d+| out of \d+| [^\W\d_]+|)")
 DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}/\d{1,2}/\d{2,4}|\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
@@ -40,6 +51,36 @@ def _ladder(cells: Counter[str]) -> list[str] | None:
     return None
 
 
+def is_highest_first(grades: list[str]) -> bool:
+    """Whether most of these grades have a usual order, and are against it. Numbers have none: 1 may be the best."""
+    keys = list(map(_key, grades))
+    for ladder in (list(map(_key, _ladder(Counter(grades)) or [])), *WORD_LADDERS):
+        places = [ladder.index(key) for key in keys if key in ladder]
+        if 2 * len(places) > len(keys) and places == sorted(places, reverse=True) != sorted(places):
+            return True
+    return False
+
+
+def same_mark(first: str, second: str) -> bool:
+    """Whatever their case and spacing, and whether a number is written 9, 9.00 or 9,00."""
+    numbers = parse_number(first), parse_number(second)
+    return _key(first) == _key(second) if None in numbers else numbers[0] == numbers[1]
+
+
+def number_in(mark: str) -> float | None:
+    """The 4 of "Level 4"."""
+    found = WORDED_NUMBER.fullmatch(" ".join(mark.split()))
+    return parse_number(found[2]) if found else None
+
+
+def out_of(grades: Grades) -> float | None:
+    """The 20 of marks that are written as 14/20, or the 100 of 70%."""
+    found = re.fullmatch(r"\{\}(?: ?(%)|(?: ?/ ?| out of )(\d+))", grades) if isinstance(grades, str) else None
+    if not found:
+        return None
+    return 100 if found[1] else float(found[2])
+
+
 @dataclass
 class Marks:
     grades: Grades = None
@@ -50,7 +91,10 @@ class Marks:
         written = Counter(cell.strip() for cell in cells if not is_missing(cell))
         if grades and len(set(map(_key, grades))) < max(len(grades), 2):
             raise InputError(f"`grades` takes each mark once, from the lowest to the highest, not {some(grades)}.")
-        if order := grades or _ladder(written):
+        if grades and is_highest_first(grades):
+            logger.warning(f"`grades` goes from the lowest, so {grades[0]} counts as the lowest mark. Is that meant?")
+        order = grades or _ladder(written)
+        if order:
             return cls(order)
         form = Counter(filter(None, map(_form, written.elements()))).most_common(1)
         return cls(form[0][0] if form and form[0][0] != "{}" else None)

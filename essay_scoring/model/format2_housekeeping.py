@@ -1,11 +1,12 @@
 """Lines around an essay that are no part of it.
 
-Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
-format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of format 2 depend on every rule and constant here, so only a plain misread may be mended: a new
+way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 Span = tuple[int, int, str]
 
@@ -30,6 +31,12 @@ GREETING = re.compile(r"(?:dear|hello|hi|to whom)\b", re.IGNORECASE)
 QUESTION = re.compile(
     r"(?:(?:essay|writing) )?(?:question|prompt|task|assignment|instructions) ?\d{0,2} ?:", re.IGNORECASE
 )
+FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
+INSTRUCTION = re.compile(
+    r"\b(?:your?|write|explain|discuss|describe|support|use|give|include|argue|justify|refer|marks|words)\b",
+    re.IGNORECASE,
+)
+FEWEST_PROSE_WORDS = 6
 SOURCES = re.compile(
     r"(?:works? cited|references?|reference list|bibliography|sources?(?: used)?|citations) ?(?::.*)?", re.IGNORECASE
 )
@@ -45,6 +52,35 @@ WORD_COUNT = re.compile(
 )
 
 
+def _answers_itself(passage: str) -> bool:
+    """Whether "Question: ..." is the pupil's own opening. A set question goes on, if at all, with an instruction."""
+    _, mark, after = passage.partition("?")
+    if not mark:
+        after = "".join(re.split(r"[.!] ", passage, maxsplit=1)[1:])
+    is_statement = bool(mark) and after.rstrip().endswith((".", "!"))
+    return bool(FIRST_PERSON.search(after)) or (is_statement and not INSTRUCTION.search(after))
+
+
+def _is_prose(passage: str) -> bool:
+    """Whole sentences, mostly in small letters, as no title is."""
+    words = passage.split()
+    is_sentence = passage[0].isupper() and passage.rstrip("\"')")[-1:] in (".", "!", "?")
+    return is_sentence and len(words) >= FEWEST_PROSE_WORDS and 3 * sum(x[0].islower() for x in words) >= 2 * len(words)
+
+
+def _without_prose(lines: list[re.Match[str]]) -> Iterator[Span]:
+    """A list of sources, but for any sentences of the pupil's own that follow one of its entries."""
+
+    def is_entry(line: re.Match[str]) -> bool:
+        return bool(SOURCES.fullmatch(line[0]) or ENTRY.match(line[0]) or CITATION.search(line[0]))
+
+    for are_entries, group in groupby(lines, is_entry):
+        run = list(group)
+        start, end = run[0].start(), run[-1].end()
+        if are_entries or not _is_prose(run[0].string[start:end]):
+            yield start, end, "sources"
+
+
 def _heading(lines: list[re.Match[str]]) -> Iterator[Span]:
     top, position = lines[: min(MOST_HEADING_LINES, len(lines) - 1)], 0
     short: list[re.Match[str]] = []
@@ -56,7 +92,8 @@ def _heading(lines: list[re.Match[str]]) -> Iterator[Span]:
             # It may be wrapped, and ends with the first line that ends a sentence.
             last = next((i for i in range(position, len(lines) - 1) if re.search(r"[.?!]\W?$", lines[i][0])), position)
             last = position if len(line.split()) > 1 and len(line) < 50 else last
-            if len(lines[0].string[top[position].start() : lines[last].end()].split()) > QUESTION_WORDS:
+            passage = lines[0].string[top[position].start() : lines[last].end()]
+            if len(passage.split()) > QUESTION_WORDS or _answers_itself(passage):
                 break
             yield top[position].start(), lines[last].end(), "question"
             position = last
@@ -79,7 +116,7 @@ def _sources(lines: list[re.Match[str]]) -> Iterator[Span]:
         if headed or (ENTRY.match(line[0]) and CITATION.search(line[0])):
             entries = all(len(x[0].split()) <= 15 and x[0][-1] not in ".!?" for x in lines[position + 1 :])
             if 40 * len(CITATION.findall(rest)) >= len(rest.split()) or (headed and entries):
-                yield line.start(), lines[-1].end(), "sources"
+                yield from _without_prose(lines[position:])
                 return
 
 

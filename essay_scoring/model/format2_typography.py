@@ -1,7 +1,7 @@
 """Undoing what a word processor or a web form did to a text.
 
-Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
-format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of format 2 depend on every rule and constant here, so only a plain misread may be mended: a new
+way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import html
@@ -21,7 +21,12 @@ INLINE_TAGS = (
 )
 # An attribute needs its "=", so that "a <b and c> d" is no tag. The bounds keep the search linear.
 ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"]{0,4000}+"|'[^']{0,4000}+'|[^\s<>"']++)){0,50}+\s*/?"""
-UNSEEN = r"<!--.*?(?:-->|\Z)|<(script|style|head|title)(?:\s[^<>]*)?>.*?(?:</\1\s*>|\Z)|<[!?](?:doctype|xml)[^<>]*>"
+# In the middle of a sentence, such a tag is one that the pupil is writing about. So is one that is never closed.
+UNSEEN = (
+    r"(?<![\w,] )(?:<!--.*?(?:-->|\Z)|<(script|style|head|title)(?:\s[^<>]*)?>.*?(?:</\1\s*>|\Z))"
+    r"|<[!?](?:doctype|xml)[^<>]*>"
+)
+CLOSED = re.compile(r"(?:<!--.*-->|<(\w+).*</\1\s*>|<[!?]\w[^<>]*>)", re.IGNORECASE | re.DOTALL)
 PLAIN = {
     **dict.fromkeys(map(ord, "\u2018\u2019\u201a\u201b\u2032\u02bc\u00b4\u2039\u203a"), "'"),
     **dict.fromkeys(map(ord, "\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb"), '"'),
@@ -74,7 +79,8 @@ def plain_text(text: str) -> PlainText:
     """Keep the pupil's spelling, case, punctuation and line breaks, in their plainest characters."""
     plain = PlainText(text)
     if "<" in text:
-        plain = plain.replaced(UNSEEN, "").replaced(rf"</?(?:{BLOCK_TAGS}){ATTRIBUTES}>", "\n")
+        plain = plain.replaced(UNSEEN, lambda part: "" if CLOSED.fullmatch(part) else part)
+        plain = plain.replaced(rf"</?(?:{BLOCK_TAGS}){ATTRIBUTES}>", "\n")
         plain = plain.replaced(rf"</?(?:{INLINE_TAGS}){ATTRIBUTES}>", "")
     if "&" in text:
         plain = plain.replaced(r"&(?:[a-z]\w{1,30}|#\d{1,7}|#x[\da-f]{1,6});", html.unescape)

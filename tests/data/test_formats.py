@@ -13,8 +13,9 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from helpers import FROZEN, close_to, predictions_of, results_of, sample_rows, write_rows
 
+from essay_scoring.data import content
 from essay_scoring.data.corpus import load_corpus
-from essay_scoring.data.formats import content, read_table
+from essay_scoring.data.formats import read_table
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
 
@@ -85,6 +86,16 @@ def test_two_sheets_of_essays_need_a_choice():
         read_table("a.xlsx#Old")
     new, marked = read_table("a.xlsx#new"), read_table("a.xlsx#Marked")
     assert new.rows == CELLS[2:] and new.sha256 != marked.sha256
+
+
+def test_several_sheets_are_stacked_and_none_is_dropped_unsaid(caplog):
+    first, second = [["Name", "Essay"], ["Ann", "a"]], [["essay", "Set", "name"], ["b", 2, "Bo"]]
+    write_book("a.xlsx", A=first, B=second, C=[["Cy", "c"], ["Di", "d"]])
+    table = read_table("a.xlsx#A#B")
+    assert (table.columns, table.rows) == (["Name", "Essay", "Set"], [["Ann", "a", ""], ["Bo", "b", "2"]])
+    assert table.where(1) == "a.xlsx, row 2 of B" and [item.what for item in table.left_out] == ["C"]
+    write_book("a.xlsx", A=first, C=[["Cy", "c"], ["Di", "d"]])
+    assert len(read_table("a.xlsx").rows) == 1 and "and not 'C'" in caplog.text
 
 
 def test_a_workbook_that_understates_its_size_loses_no_row():

@@ -7,11 +7,10 @@ from documents import WRITERS, as_docx, as_pdf, unzipped, zipped
 from docx.enum.style import WD_STYLE_TYPE
 from docx.shared import RGBColor
 
-from essay_scoring.data.formats import content, read_table, submissions
+from essay_scoring.data import content
+from essay_scoring.data.formats import read_table, submissions
 from essay_scoring.data.platforms import authors
 from essay_scoring.errors import InputError
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.records import Author
 
 TEXT = "It\u2019s a caf\u00e9 idea, and 2 < 3 & so on.\nA second paragraph."
 
@@ -116,19 +115,19 @@ def test_word_equations_embedded_parts_and_strict_files():
     ],
 )
 def test_platforms_name_the_pupil(files, expected):
-    assert authors(files)[0] == expected
+    assert authors(files, [""] * len(files))[0] == expected
 
 
-def test_a_match_is_never_a_guess():
-    rows = 'Student,ID\n    Points Possible,\n"Lee, Ann",1\n"Lee, Ann",2\n"N\u00fa\u00f1ez, Bo",3\n"Oz, Cy",4\n'
-    roster = ClassList(read("list.csv", rows.encode()))
-    cases = [
-        ("", "Ann Lee"),
-        ("2", "leeann"),
-        ("", "nunezbo"),
-        ("4", "Bo Nunez"),
-        ("4", "Di Po"),
-        ("", "Cy O"),
-        ("4", ""),
+def test_blackboard_s_receipt_gives_the_name_and_only_what_was_typed():
+    def receipt(name, username, typed):
+        top = f"Name: {name} ({username})\nAssignment: Letter\nCurrent Grade: Needs Grading"
+        return f"{top}\n\nSubmission Field:\n{typed}\n\nComments:\nIt is late.\n\nFiles:\nNone"
+
+    ann, bo = (f"My_letter_{username}_attempt_2026-03-02-10-15-40" for username in ("a_lee", "bng"))
+    files = {f"{ann}.txt": receipt("Ann Lee", "a_lee", "There is no student submission text data for this assignment.")}
+    files |= {f"{ann}_mine.txt": "Attached.", f"{bo}.txt": receipt("Bo Ng", "bng", "Typed.\n\nTwice.")}
+    assert [row[1:] for row in read("a.zip", zipped(files)).rows] == [
+        ["Ann Lee", "a_lee", ""],
+        ["Ann Lee", "a_lee", "Attached."],
+        ["Bo Ng", "bng", "Typed.\n\nTwice."],
     ]
-    assert [roster.matches(Author("", *case)) for case in cases] == [{1, 2}, {2}, {3}, {3, 4}, set(), set(), {4}]

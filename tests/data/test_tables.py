@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from essay_scoring.data import content
 from essay_scoring.data.cells import parse_number
-from essay_scoring.data.formats import content, read_table
+from essay_scoring.data.formats import read_table
 from essay_scoring.errors import InputError
 
 HEADER = ["id", "essay", "score"]

@@ -62,3 +62,11 @@ def test_two_processes_share_the_parts(saved, texts):
     options = ["--use_cpu", "--model_name_or_path", saved, "--predict_file", "in[1]", "--output_dir", "out"]
     subprocess.run([*launcher, SCRIPT[1], *options], check=True)
     assert_each_is_scored_once(texts, saved)
+
+
+def test_ids_stay_as_written_and_a_readme_changes_nothing():
+    Path("in").mkdir()
+    Path("in/a.jsonl").write_text('{"id": "007", "day": "2026-01-02"}\n\n{"id": 8, "essay": "b"}\n')
+    Path("in/README.txt").write_text("About these files.")
+    (shard,) = shards.shards_in(Path("in"))
+    assert [part.rows for part in shards.parts_of(shard)] == [[["007", "2026-01-02", ""], ["8", "", "b"]]]

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from essay_scoring.data.asap import FILE_NAME as ASAP_FILE_NAME
-from essay_scoring.data.formats.content import decode, read_bytes
+from essay_scoring.data.content import decode, read_bytes
+from essay_scoring.data.documents import READERS
 from essay_scoring.data.formats.delimited import delimited_bytes, is_table, read_delimited
-from essay_scoring.data.formats.documents import READERS
 from essay_scoring.data.formats.records import read_in_memory, read_json_records, read_parquet
 from essay_scoring.data.formats.submissions import read_submissions, unzip
 from essay_scoring.data.formats.workbook import read_workbook, workbook_bytes
@@ -23,12 +23,17 @@ WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def split_sheet(name: str | os.PathLike) -> tuple[Path, str | None]:
-    """`marks.xlsx#Year 8` names one sheet of a workbook."""
+    """`marks.xlsx#Year 8` names one sheet of a workbook, and `marks.xlsx#8A#8B` two."""
     match = None if Path(name).exists() else re.fullmatch(r"(.*?\.(?:xls[xm]?|ods))#(.+)", str(name), re.IGNORECASE)
     return (Path(match[1]), match[2]) if match else (Path(name), None)
 
 
-def read_table(name: Source, encoding: str | None = None) -> Table:
+def is_workbook(content: bytes, path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm", ".ods") or content.startswith(WORKBOOK_STARTS)
+
+
+def read_table(name: Source, encoding: str | None = None, verbatim: bool = False) -> Table:
+    """`verbatim` is for a table that will be written back."""
     if not isinstance(name, str | os.PathLike):
         return read_in_memory(name)
     path, sheet = split_sheet(name)
@@ -40,7 +45,7 @@ def read_table(name: Source, encoding: str | None = None) -> Table:
         return read_submissions(path, encoding)
     if suffix in (".numbers", ".pages", ".doc"):
         raise InputError(f"{path} has a format that is not read. Export it as .xlsx or .docx.")
-    if suffix in (".xlsx", ".xlsm", ".ods") or content.startswith(WORKBOOK_STARTS):
+    if is_workbook(content, path):
         table = read_workbook(content, path, sheet)
     elif suffix == ".parquet":
         table = read_parquet(content, path)
@@ -50,7 +55,7 @@ def read_table(name: Source, encoding: str | None = None) -> Table:
         text = decode(content, path, encoding)
         if suffix == ".txt" and not is_table(text, path):
             return read_submissions(path, encoding)
-        table = read_delimited(text, path)
+        table = read_delimited(text, path, verbatim)
     table.sha256 = hashlib.sha256(content + (sheet or "").encode()).hexdigest()
     return table
 

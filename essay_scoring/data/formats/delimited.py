@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from essay_scoring.data.formats.content import LINE_END, MAX_FILE_BYTES
+from essay_scoring.data.content import LINE_END, MAX_FILE_BYTES
 from essay_scoring.data.headers import USUAL_NAMES, could_be_header, has_usual_name
-from essay_scoring.data.tables import MAX_TITLE_ROWS, Record, Table, header_position, split_header
+from essay_scoring.data.tables import MAX_TITLE_ROWS, Record, Table, header_position
 from essay_scoring.errors import InputError
 
 DELIMITERS = "\t,;|"
@@ -25,29 +25,29 @@ def is_table(text: str, path: Path) -> bool:
     return any(delimiter == "\t" or has_usual_name(cells) for cells in named)
 
 
-def read_delimited(text: str, path: Path) -> Table:
+def read_delimited(text: str, path: Path, verbatim: bool = False) -> Table:
+    """`verbatim` keeps the spaces that start a cell, unless the first line shows that they only follow a separator."""
     delimiter, width = _detect_layout(text, path)
+    skips_spaces = not verbatim or f"{delimiter} " in text.partition("\n")[0]
     try:
-        records = list(_quoted_records(text, delimiter, path))
+        records = list(_quoted_records(text, delimiter, path, skips_spaces))
     except InputError:
         if delimiter != "\t":
             raise
         records = _one_line_records(text, width)
         if not records:
             raise
-    header, body = split_header(records, str(path), "line")
-    for line, cells in body:
-        if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
-            cause = "A quote or separator may be out of place"
-            if len(cells) < len(header):
-                cause = "The file may be cut off" if line == body[-1][0] else "The row is short"
-            raise InputError(f"{path}, line {line}: {len(cells)} fields, where the header has {len(header)}. {cause}.")
-    return Table.from_records(str(path), "line", header, body)
+    return Table.under_header(str(path), "line", records)
 
 
-def delimited_bytes(rows: Iterable[Sequence[object]], delimiter: str) -> bytes:
+class Verbatim(str):
+    """A cell that goes back into the kind of file that it came from, and must come back unchanged."""
+
+
+def delimited_bytes(rows: Iterable[Sequence[object]], delimiter: str, quote_all: bool = False) -> bytes:
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(map(_as_text, row) for row in rows)
+    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
+    writer.writerows(map(_as_text, row) for row in rows)
     content = text.getvalue()
     # Excel garbles UTF-8 that has no byte-order mark.
     return content.encode("utf-8" if content.isascii() else "utf-8-sig")
@@ -55,6 +55,8 @@ def delimited_bytes(rows: Iterable[Sequence[object]], delimiter: str) -> bytes:
 
 def _as_text(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, Verbatim):
+        return cell
     if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"\s*([+-]?[\d.,]+|-)\s*", cell):
         return "'" + cell
     return cell
@@ -92,9 +94,9 @@ def _one_line_records(text: str, width: int) -> list[Record]:
     return [(line, list(map(unquote, cells))) for line, cells in records]
 
 
-def _quoted_records(text: str, delimiter: str, path: Path) -> Iterator[Record]:
+def _quoted_records(text: str, delimiter: str, path: Path, skips_spaces: bool) -> Iterator[Record]:
     lines = [line + "\n" for line in re.split(LINE_END, text)]
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=skips_spaces)
     start = 0
     try:
         for cells in reader:

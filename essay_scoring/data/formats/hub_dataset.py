@@ -5,8 +5,8 @@ from pathlib import Path
 
 import datasets
 
+from essay_scoring.data.content import check_size
 from essay_scoring.data.formats import read_table
-from essay_scoring.data.formats.content import check_size
 from essay_scoring.data.formats.records import read_in_memory
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some

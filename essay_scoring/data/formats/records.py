@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features
 
-from essay_scoring.data.formats.content import LINE_END, check_size, parsing
+from essay_scoring.data.content import LINE_END, check_size, parsing
 from essay_scoring.data.tables import Record, Table, cell_text
 from essay_scoring.errors import InputError
 from essay_scoring.files import digest
@@ -19,16 +19,25 @@ from essay_scoring.files import digest
 ROWS_PER_BATCH = 256
 
 
-def read_json_records(text: str, path: Path) -> Table:
-    """One object on each line, or one array of objects."""
-    if text.lstrip().startswith("["):
-        unit, values = "row", list(enumerate(_parse(text, path, 1), 1))
+def _is_array(text: str) -> bool:
+    return text.lstrip().startswith("[")
+
+
+def json_objects(text: str, path: Path, first_line: int = 1) -> list[tuple[int, dict[str, Any]]]:
+    """One object on each line, or one array of objects, each with its line or its place in the array."""
+    if _is_array(text):
+        unit, values = "row", list(enumerate(_parse(text, path, first_line), 1))
     else:
-        lines = enumerate(re.split(LINE_END, text), 1)
+        lines = enumerate(re.split(LINE_END, text), first_line)
         unit, values = "line", [(number, _parse(line, path, number)) for number, line in lines if line.strip()]
     for place, value in values:
         if not isinstance(value, dict):
             raise InputError(f'{path}, {unit} {place}: expected an object, such as {{"essay": "...", "score": 3}}.')
+    return values
+
+
+def read_json_records(text: str, path: Path) -> Table:
+    unit, values = "row" if _is_array(text) else "line", json_objects(text, path)
     header = list(dict.fromkeys(key for _, value in values for key in value))
     check_size(8 * len(header) * len(values), path, "unpacks to")
     body = [(place, [cell_text(value.get(key)) for key in header]) for place, value in values]

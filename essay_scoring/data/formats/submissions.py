@@ -5,15 +5,15 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from essay_scoring.data.formats.content import check_size, parsing
-from essay_scoring.data.formats.documents import READERS, read_document
-from essay_scoring.data.platforms import authors
+from essay_scoring.data.content import check_size, parsing
+from essay_scoring.data.documents import READERS, read_document
+from essay_scoring.data.platforms import authors, is_receipt, typed_into
 from essay_scoring.data.tables import Fault, Table
 from essay_scoring.errors import InputError, some
 from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
@@ -54,13 +54,17 @@ def _member_name(member: zipfile.ZipInfo) -> str:
     return member.filename.replace("\\", "/")
 
 
+def members_of(archive: zipfile.ZipFile, name: object) -> list[File]:
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    check_size(sum(member.file_size for member in members), name, "unpacks to")
+    return [(_member_name(member), member.file_size, partial(archive.read, member)) for member in members]
+
+
 @contextmanager
 def _files(path: Path) -> Iterator[Iterator[File]]:
     if path.suffix.lower() == ".zip" and not path.is_dir():
         with _archive(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-            check_size(sum(member.file_size for member in members), path, "unpacks to")
-            yield ((_member_name(x), x.file_size, partial(archive.read, x)) for x in members)
+            yield iter(members_of(archive, path))
     elif not path.exists():
         raise InputError(f"{path} does not exist.")
     else:
@@ -73,35 +77,39 @@ def _files(path: Path) -> Iterator[Iterator[File]]:
 
 
 def read_submissions(path: Path, encoding: str | None = None) -> Table:
-    """The columns are `file`, `folder` if there are any, `name` and `student_id` if the files say, and `essay`."""
     with _files(path) as listed:
-        kept = (file for file in listed if not any(map(CLUTTER.fullmatch, file[0].split("/"))))
-        files = sorted(islice(kept, MAX_FILES + 1), key=lambda file: _natural_order(file[0]))
-        names = [name for name, _, _ in files]
-        if len(files) > MAX_FILES:
-            raise InputError(f"{path} holds more than {MAX_FILES:,} files. Split it.")
-        if not any(Path(name).suffix.lower() in READERS for name in names):
-            kind = "folder" if path.is_dir() else "zip"
-            cause = f"{path} is a {kind} with no essay file ({', '.join(READERS)})."
-            if names:
-                cause += f" It holds {some(names, 3)}. To read a table, unpack it and name the table itself."
-            raise InputError(cause)
-        texts, faults, size, progress = [], dict[int, Fault](), 0, progress_of("Reading", len(files))
-        for row, file in enumerate(files):
-            text, fault = _read(*file, encoding)
-            texts.append(text)
-            if fault:
-                faults[row] = fault
-            size += len(text)
-            check_size(size, path, "holds at least")
-            progress(1)
-    pupils, ids = zip(*authors(names), strict=True)
+        return read_files(str(path), listed, encoding, "folder" if path.is_dir() else "zip")
+
+
+def read_files(source: str, listed: Iterable[File], encoding: str | None = None, kind: str = "folder") -> Table:
+    """The columns are `file`, `folder` if there are any, `name` and `student_id` if the files say, and `essay`."""
+    kept = (file for file in listed if not any(map(CLUTTER.fullmatch, file[0].split("/"))))
+    files = sorted(islice(kept, MAX_FILES + 1), key=lambda file: _natural_order(file[0]))
+    names = [name for name, _, _ in files]
+    if len(files) > MAX_FILES:
+        raise InputError(f"{source} holds more than {MAX_FILES:,} files. Split it.")
+    texts, faults, size, progress = [], dict[int, Fault](), 0, progress_of("Reading", len(files))
+    for row, file in enumerate(files):
+        text, fault = _read(*file, encoding)
+        texts.append(text)
+        if fault:
+            faults[row] = fault
+        size += len(text)
+        check_size(size, source, "holds at least")
+        progress(1)
+    if not size and not any(Path(name).suffix.lower() in READERS for name in names):
+        cause = f"{source} is a {kind} with no essay file ({', '.join(READERS)})."
+        if names:
+            cause += f" It holds {some(names, 3)}. To read a table, unpack it and name the table itself."
+        raise InputError(cause)
+
+    pupils, ids = zip(*authors(names, texts), strict=True)
+    texts = [typed_into(text) if is_receipt(name) else text for name, text in zip(names, texts, strict=True)]
     columns = {"file": names, "folder": [name.rpartition("/")[0] for name in names], "name": pupils, "student_id": ids}
     columns = {title: cells for title, cells in columns.items() if any(cells)} | {"essay": texts}
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
-    return Table(
-        str(path), "file", list(columns), rows, names, hashlib.sha256(json.dumps(rows).encode()).hexdigest(), faults
-    )
+    checksum = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+    return Table(source, "file", list(columns), rows, names, checksum, faults)
 
 
 def _read(name: str, size: int, read: Callable[[], bytes], encoding: str | None) -> tuple[str, Fault | None]:

@@ -4,19 +4,18 @@ import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from essay_scoring.data.formats.content import check_size, check_unpacked_size, parsing
-from essay_scoring.data.formats.number_formats import check_extents, shown, telling_formats
+from essay_scoring.data.content import check_unpacked_size, parsing
+from essay_scoring.data.documents.capped import Cap, read_capped
+from essay_scoring.data.documents.worksheets import Worksheet, read_worksheets
 from essay_scoring.data.headers import has_usual_name
-from essay_scoring.data.tables import MAX_TITLE_ROWS, Record, Table, cell_text, header_position, split_header
+from essay_scoring.data.tables import MAX_TITLE_ROWS, LeftOut, Table, header_position, stacked
 from essay_scoring.errors import InputError, some
 
 logger = logging.getLogger(__name__)
@@ -26,64 +25,76 @@ MAX_CELL_CHARACTERS = 32_767
 MAX_ROWS = 1_048_576
 # A workbook spells a character that XML cannot hold as _x000B_, and openpyxl leaves that to its caller.
 NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+MEMORY_PER_BYTE, BYTES_PER_SECOND = 30, 2**19  # of a workbook unpacked, beyond the cap on any file
 
 
-def read_workbook(content: bytes, path: Path, sheet: str | None) -> Table:
-    """Read the values that were last calculated, not the formulas."""
-    with parsing(path, "an xlsx workbook" if path.suffix.lower() not in (".xls", ".ods") else "a workbook"):
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            check_unpacked_size(content, path)
-            check_extents(content, path)
-        try:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        except PasswordError as error:
-            raise InputError(f"{path} has a password. Save it with none.") from error
-        title = _choose_sheet(book, path, sheet)
-        name = f"{path}#{title}" if len(book.sheet_names) > 1 else str(path)
-        chosen = book.get_sheet_by_name(title)
-        records = list(_records(chosen, path, telling_formats(content, title)))
-    header, body = split_header(records, name, "row")
+def _worksheets(content: bytes, path: Path, named: list[str]) -> list[Worksheet]:
+    with parsing(path, "a workbook"):
+        size = check_unpacked_size(content, path) if zipfile.is_zipfile(io.BytesIO(content)) else len(content)
+    cap = Cap(Cap.memory + MEMORY_PER_BYTE * size, Cap.seconds + size / BYTES_PER_SECOND)
+    return read_capped(read_worksheets, (content, path, named), path, cap)
+
+
+def _table_of(sheet: Worksheet, name: str) -> Table:
     # Under the header, a merged cell stands for each of the rows that it covers.
-    rows, first = dict(body), records[header_position(records)][0]
-    for (top, left), (bottom, _) in chosen.merged_cell_ranges or []:
-        if top + 1 > first and top + 1 in rows and left < len(header):
-            for number in rows.keys() & range(top + 2, min(bottom + 1, body[-1][0]) + 1):
+    rows = dict(sheet.records[header_position(sheet.records) + 1 :])
+    last = max(rows, default=0)
+    for (top, left), (bottom, _) in sheet.merges:
+        if top + 1 in rows and left < len(rows[top + 1]):
+            for number in rows.keys() & range(top + 2, min(bottom + 1, last) + 1):
                 rows[number][left] = rows[top + 1][left]
-    return Table.from_records(name, "row", header, body)
+    return Table.under_header(name, "row", sheet.records)
 
 
-def _records(sheet: Any, path: Path, formats: dict[tuple[int, int], str]) -> Iterator[Record]:
-    size, left = 0, sheet.start[1] if sheet.start else 0
-    for row, values in enumerate(sheet.iter_rows() if sheet.start else []):
-        # One shared string can fill many cells, so the archive's size does not bound the table's.
-        size += sum(8 + (len(value) if isinstance(value, str) else 0) for value in values)
-        check_size(size, path, "unpacks to at least")
-        cells = [cell_text(shown(x, formats.get((row, column)))) for column, x in enumerate(values, left)]
-        if any(map(str.strip, cells)):
-            yield row + 1, [""] * left + cells
+def read_every_sheet(content: bytes, path: Path) -> dict[str, Table]:
+    """By title, each visible one that has more than a header."""
+    sheets = [sheet for sheet in _worksheets(content, path, []) if len(sheet.records) > 1]
+    if not sheets:
+        raise InputError(f"{path} holds no essays: it needs a header, then one row for each essay.")
+    filled = [sheet for sheet in sheets if sheet.records[header_position(sheet.records) + 1 :]] or sheets
+    return {sheet.title: _table_of(sheet, f"{path}#{sheet.title}") for sheet in filled}
 
 
-def _choose_sheet(book: CalamineWorkbook, path: Path, wanted: str | None) -> str:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    titles = [sheet.name for sheet in sheets]
-    if wanted:
-        candidates = [title for title in titles if title.casefold() == wanted.casefold()]
-        if not candidates:
-            raise InputError(f"{path} has no sheet {wanted!r}. It has {some(titles)}.")
-        return candidates[0]
-    if len(titles) == 1:
-        return titles[0]
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    tops = {x: list(islice(_records(book.get_sheet_by_name(x), path, {}), MAX_TITLE_ROWS + 1)) for x in visible}
-    headed = [title for title, top in tops.items() if any(has_usual_name(cells) for _, cells in top)]
-    candidates = headed or [title for title, top in tops.items() if top] or titles[:1]
-    if len(candidates) > 1:
-        raise InputError(
-            f"{path}: the essays could be on any of the sheets {some(map(repr, candidates))}. "
-            f"Name one after the file, as in '{path}#{candidates[0]}'."
+def read_workbook(content: bytes, path: Path, wanted: str | None) -> Table:
+    """`wanted` is a sheet's title, or several with # between them."""
+    named = [wanted.casefold(), *wanted.casefold().split("#")] if wanted else []
+    sheets = _worksheets(content, path, named)
+    chosen = _named_sheets(sheets, path, wanted) if wanted else [_likely_sheet(sheets, path)]
+    tables = {sheet.title: _table_of(sheet, f"{path}#{sheet.title}" if sheets[1:] else str(path)) for sheet in chosen}
+    table = stacked(str(path), tables) if len(tables) > 1 else tables[chosen[0].title]
+    others = [sheet.title for sheet in sheets if sheet.records and sheet.title not in tables]
+    if others and not wanted:
+        logger.warning(
+            f"{path}: reading the sheet {chosen[0].title!r}, and not {some(map(repr, others))}. "
+            f"To read several, name them after the file, as in '{path}#{chosen[0].title}#{others[0]}'."
         )
-    logger.info(f"{path}: reading the sheet {candidates[0]!r}, of {some(map(repr, titles))}.")
-    return candidates[0]
+    table.left_out += [LeftOut(title, "This worksheet was not read.") for title in others]
+    return table
+
+
+def _named_sheets(sheets: list[Worksheet], path: Path, wanted: str) -> list[Worksheet]:
+    by_title = {sheet.title.casefold(): sheet for sheet in sheets}
+    titles = [wanted] if wanted.casefold() in by_title else wanted.split("#")
+    for title in titles:
+        if title.casefold() not in by_title:
+            raise InputError(f"{path} has no sheet {title!r}. It has {some(sheet.title for sheet in sheets)}.")
+    return [by_title[title.casefold()] for title in titles]
+
+
+def _likely_sheet(sheets: list[Worksheet], path: Path) -> Worksheet:
+    filled = [sheet for sheet in sheets if sheet.records]
+    if not filled:
+        raise InputError(f"{path} holds no essays: it needs a header, then one row for each essay.")
+    headed = [
+        sheet for sheet in filled if any(has_usual_name(cells) for _, cells in sheet.records[: MAX_TITLE_ROWS + 1])
+    ]
+    titles = [sheet.title for sheet in headed or filled]
+    if len(titles) > 1:
+        raise InputError(
+            f"{path}: the essays could be on any of the sheets {some(map(repr, titles))}. "
+            f"Name one or more after the file, as in '{path}#{titles[0]}' or '{path}#{titles[0]}#{titles[1]}'."
+        )
+    return (headed or filled)[0]
 
 
 def _escape(text: str) -> str:

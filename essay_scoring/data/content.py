@@ -44,14 +44,18 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except MemoryError as error:
+        raise InputError(f"{path} needs more memory than the limit.") from error
     except Exception as error:
         raise InputError(f"{path} is cut off, damaged, locked or not {kind} ({error}). Save it again.") from error
 
 
-def check_unpacked_size(content: bytes, path: Path) -> None:
-    """zipfile never unpacks more than the size that a member declares."""
+def check_unpacked_size(content: bytes, path: Path) -> int:
+    """Give that size. zipfile never unpacks more than the size that a member declares."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), path, "unpacks to")
+        size = sum(member.file_size for member in archive.infolist())
+    check_size(size, path, "unpacks to")
+    return size
 
 
 def decode(content: bytes, path: Path, encoding: str | None = None) -> str:

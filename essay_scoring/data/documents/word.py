@@ -88,6 +88,8 @@ class WordDocument:
             style = _attribute(element.find("{*}pPr/{*}pStyle"))
         if name in UNSEEN or (name == "r" and not self._shows(element, style, shaded)):
             return
+        if name == "sdt" and _attribute(element.find("{*}sdtPr/{*}showingPlcHdr"), default="1") in ("1", "true", "on"):
+            return  # a template's "Click here to enter text"
         if name in NOT_READ:
             self.not_read.add(NOT_READ[name])
         elif name == "altChunk":
@@ -101,6 +103,8 @@ class WordDocument:
             yield BEFORE_MATHS[name]
         if name == "t":
             yield element.text or ""
+        elif name == "symEx":  # an emoji
+            yield chr(int(_attribute(element, "char"), 16))
         elif name == "txbxContent":
             yield "\n"
         elif name in CHARACTERS:

@@ -1,19 +1,20 @@
-"""What calamine does not tell of an xlsx file: the formats that change a number's meaning, and a sheet's extent."""
+"""What calamine does not tell: the xlsx formats that change a number's meaning, and the merged cells of an ods."""
 
 import io
 import re
 import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
+from typing import Any
 
 from defusedxml import ElementTree
 from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils import column_index_from_string, coordinate_to_tuple
+from openpyxl.utils import coordinate_to_tuple
 
-from essay_scoring.data.formats.content import check_size
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cells, from 0
 
 TELLING = re.compile(r"00+|0(\.0+)?%")  # ids with leading zeros, and percentages
 STYLES = "xl/styles.xml"
-BYTES_PER_CELL = 32
+ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def shown(value: object, number_format: str | None) -> object:
@@ -24,15 +25,29 @@ def shown(value: object, number_format: str | None) -> object:
     return f"{int(value):0{len(number_format)}}" if value % 1 == 0 else value
 
 
-def check_extents(content: bytes, path: Path) -> None:
-    """calamine holds the whole rectangle around a sheet's values, so one far cell could take all the memory."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+", name):
-                continue
-            if cells := re.findall(rb'\br="([A-Z]{1,3})(\d+)"[^<>/]*>\s*<(?:\w+:)?(?:v|is|f)\b', archive.read(name)):
-                width = max(column_index_from_string(letters.decode()) for letters in {x for x, _ in cells})
-                check_size(BYTES_PER_CELL * width * max(int(row) for _, row in cells), path, "unpacks to")
+def merges_in_ods(content: bytes) -> dict[str, list[Merge]]:
+    """By sheet. Any other workbook has none here."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return {}
+    book = zipfile.ZipFile(io.BytesIO(content))
+    if "content.xml" not in book.namelist():
+        return {}
+
+    def count(element: Any, what: str) -> int:
+        return int(element.get(f"{ODS_TABLE}number-{what}", 1))
+
+    merges: dict[str, list[Merge]] = {}
+    for sheet in ElementTree.fromstring(book.read("content.xml")).iter(f"{ODS_TABLE}table"):
+        top, in_sheet = 0, merges.setdefault(sheet.get(f"{ODS_TABLE}name"), [])
+        for row in sheet.iter(f"{ODS_TABLE}table-row"):
+            left = 0
+            for cell in row:
+                height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                if height > 1:
+                    in_sheet.append(((top, left), (top + height - 1, left + width - 1)))
+                left += count(cell, "columns-repeated")
+            top += count(row, "rows-repeated")
+    return merges
 
 
 def telling_formats(content: bytes, title: str) -> dict[tuple[int, int], str]:
