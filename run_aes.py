@@ -17,6 +17,7 @@ from essay_scoring.cli.console import exit_status, show, start_process
 def train_and_evaluate(command: Train) -> None:
     from essay_scoring.data.corpus import load_corpus
     from essay_scoring.data.splitting import make_splits
+    from essay_scoring.scoring.moved_marks import marks_in, warn_of_moves
     from essay_scoring.scoring.reading import essays_beside, with_unmarked
 
     # Read the marked essays into a Dataset, and divide each prompt's into training, validation and test parts.
@@ -41,6 +42,7 @@ def train_and_evaluate(command: Train) -> None:
         Experiment(corpus, splits, recipe, command.data, command.output_for(recipe), command.upload, encoder)
         for recipe in command.recipes
     ]
+    earlier_marks = marks_in(experiments[0].scores_file(command.scoring)) if unscored else {}
     for experiment in experiments:
         for run in experiment:
             # A finished run is skipped, so repeating a command resumes it.
@@ -55,6 +57,7 @@ def train_and_evaluate(command: Train) -> None:
 
     if unscored:
         experiments[0].score(unscored, command.scoring)
+        warn_of_moves(unscored.scored(), earlier_marks)
     show(summary(result for experiment in experiments for result in experiment.results), command.process)
 
 

@@ -4,9 +4,8 @@ import hashlib
 import json
 import re
 import shutil
-import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,8 +37,21 @@ def writing(path: Path) -> Iterator[None]:
 
 def check_writable(path: Path) -> None:
     """Fail before the long work, and leave nothing behind."""
+    # Not with tempfile, which on Windows tries name after name in a folder that is read-only.
+    trial = next(folder for folder in path.absolute().parents if folder.exists()) / f".{uuid.uuid4().hex}.partial"
     with writing(path):
-        tempfile.TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
+        trial.touch()
+        trial.unlink()
+
+
+def check_not_open(paths: Iterable[Path]) -> None:
+    """Windows lets nobody move or replace a file that Excel has open. Find that out before any file is touched."""
+    for path in paths:
+        try:
+            if path.is_file():
+                path.replace(path)
+        except PermissionError as error:
+            raise SaveError(f"{path} is open in another program. Close it, and repeat the command.") from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:

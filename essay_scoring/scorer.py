@@ -19,8 +19,6 @@ from transformers import TrainerCallback
 
 from essay_scoring.data.corpus import Corpus, check_grades, check_scores, essays_of, load_corpus
 from essay_scoring.data.essay_inputs import as_source, is_one_essay, is_table, texts_in
-from essay_scoring.data.formats import read_table
-from essay_scoring.data.marks import pass_score
 from essay_scoring.data.question import read_question
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splits import POOLED, HeldOutSplit, Split, UnseenPromptSplit, prompt_of
@@ -33,8 +31,7 @@ from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.similar_essays import SimilarEssays
 from essay_scoring.files import read_json
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.intake import UnscoredEssays, read_unscored
+from essay_scoring.marking.intake import GradebookRequest, UnscoredEssays, read_unscored
 from essay_scoring.marking.records import Score, Submission
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.marking.sheets import gradebook_sheet, score_record, score_sheet, to_check_sheet
@@ -152,14 +149,20 @@ class EssayScorer:
         return vectors
 
     def gradebook(
-        self, essays: Source, roster: Source | None = None, pass_mark: str | float | None = None, **settings: Any
+        self,
+        essays: Source,
+        roster: Source | None = None,
+        pass_mark: str | float | None = None,
+        *,
+        grade_column: str | None = None,
+        convert_marks: Source | None = None,
+        answers: Source | None = None,
+        **settings: Any,
     ) -> dict[str, pd.DataFrame]:
         """The tables `scores`, `to_check` and `class_list`, which is the roster filled in."""
-        class_list = None if roster is None else ClassList(read_table(roster, settings.get("encoding")))
-        pass_score(pass_mark, self.model.config.grades)  # a wrong one is refused before the long work
-        unscored = self._scored_table(essays, settings)
-        unscored.class_list = class_list
-        assignment = unscored.assignment(MarkScheme.of_config(self.model.config), pass_mark)
+        request = GradebookRequest(roster, pass_mark, grade_column, convert_marks, answers, settings.get("encoding"))
+        unscored = self._scored_table(essays, settings, request)
+        assignment = unscored.scored()
         sheets = {
             "scores": score_sheet(assignment, unscored.table, self.model.config.score_fields),
             "to_check": to_check_sheet(assignment),
@@ -185,9 +188,13 @@ class EssayScorer:
             raise InputError("This scorer holds no marked essays to report on. Give some that it has not seen.")
         return self._make_report()
 
-    def _scored_table(self, essays: Source, settings: dict[str, Any]) -> UnscoredEssays:
+    def _scored_table(
+        self, essays: Source, settings: dict[str, Any], request: GradebookRequest | None = None
+    ) -> UnscoredEssays:
         prompt = prompt_of(self.model.config.trained_on or {})
         unscored = read_unscored(as_source(essays), DataSettings.of(None, **settings), [prompt])
+        if request:
+            unscored.prepare(MarkScheme.of_config(self.model.config), request)
         score_submissions(self, unscored.for_prompt(prompt))
         return unscored
 

@@ -77,17 +77,31 @@ def test_a_stored_job_goes_on():
 def test_a_stored_assignment_opens_whole(client):
     assert "Year 8" in client.get("/").text
     assert client.get(f"{ADDRESS}/gradebook.csv").text == EXPECTED["assignment"]["gradebook"]
-    for page in ("", "/check", "/mark", "/finish", "/status", *(f"/essays/{row}" for row in range(16))):
+    for page in (
+        "",
+        "/check",
+        "/mark",
+        "/finish",
+        "/status",
+        "/pupils",
+        "/columns",
+        *(f"/essays/{row}" for row in range(16)),
+    ):
         assert client.get(ADDRESS + page).status_code == 200, page
     assert client.get(ADDRESS).text.count('class="tag yours"') == 8
     assert client.get(f"{ADDRESS}/feedback").text.count("<article") == 15
     assert "Pupil Absent" in client.get(f"{ADDRESS}/finish").text
+    client.post(f"{ADDRESS}/columns", data={"text": 1}).raise_for_status()
+    client.post(f"{ADDRESS}/class_list/remove").raise_for_status()
+    assert client.get(f"{ADDRESS}/gradebook.csv").text == EXPECTED["assignment"]["without_class_list"]
 
 
 def test_a_stored_assignment_gives_the_same_marks_when_it_learns_again(client):
     before = downloaded_rows(client, ADDRESS)
-    client.post(f"{ADDRESS}/essays/0", data={"version": 1, "mark": before[0]["Grade"]}).raise_for_status()
-    wait_until_idle(client, ADDRESS)
+    for version, mark in ((1, "2"), (2, before[0]["Grade"])):
+        client.post(f"{ADDRESS}/essays/0", data={"version": version, "mark": mark}).raise_for_status()
+        wait_until_idle(client, ADDRESS)
+        assert (downloaded_rows(client, ADDRESS)[8:] == before[8:]) == (mark != "2")
     assert "could not go on" not in client.get(ADDRESS).text
     assert downloaded_rows(client, ADDRESS) == before
 

@@ -10,7 +10,7 @@ from essay_scoring.cli.commands import Choose, Compare, Serve, Summarize, Train,
 from essay_scoring.cli.console import show, start_process
 from essay_scoring.cli.parser import with_options
 from essay_scoring.errors import InputError
-from essay_scoring.features.saved import model_identity
+from essay_scoring.features.saved import model_identity, saved_settings
 from essay_scoring.files import digest, slug
 from essay_scoring.runs.settings import RUNS
 from essay_scoring.scoring.settings import PREDICTIONS
@@ -69,10 +69,12 @@ def use_scorer(command: UseScorer) -> None:
 
 def _score_table(command: UseScorer, scorers: dict[str | None, str]) -> None:
     from essay_scoring.marking.intake import read_unscored
-    from essay_scoring.scoring.reading import read_class_list
+    from essay_scoring.marking.scheme import MarkScheme
+    from essay_scoring.scoring.reading import prepare_class
 
     essays = read_unscored(command.scoring.predict_file, command.data, list(scorers))
-    essays.class_list = read_class_list(command.data, command.scoring)
+    schemes = [MarkScheme.of_settings(saved_settings(source) or {}) for source in scorers.values()]
+    prepare_class(essays, schemes, command.data, command.scoring)
     named = command.scoring.predictions_file or command.output_dir
     destination = _destination(command, essays, named or list(map(model_identity, scorers.values())))
     start_process(command.process)

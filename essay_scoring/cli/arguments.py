@@ -27,7 +27,7 @@ EXCLUSIVE = [
     ("bf16", "fp16"),
     *(
         ("choose", other)
-        for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark")
+        for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark", "answers_file")
     ),
     *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
 ]

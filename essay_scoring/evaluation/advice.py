@@ -12,8 +12,9 @@ from essay_scoring.model.scale import Grades, ScoreScale, format_score
 
 STANDARD, WEAK = 0.70, 0.40  # of QWK
 FEWEST_ESSAYS = 30  # with fewer, a bootstrap interval is itself too narrow
-AGREEMENT = 0.9
-MOST_STEPS = 12  # on a longer scale, "close" is a tenth of it
+FORECAST_MARKS = 25
+MOST_STEPS = 12  # on a longer scale, "close" goes by how far apart her own marks are
+CLOSE = 0.5  # of their standard deviation
 
 
 @dataclass
@@ -33,6 +34,37 @@ def unfitness(human: np.ndarray, predicted: np.ndarray) -> str | None:
     return None
 
 
+def _counted(amount: float, unit: str) -> str:
+    return f"one {unit}" if amount == 1 else f"{amount:.3g} {unit}s"
+
+
+def _distance(human: np.ndarray, errors: np.ndarray, scale: ScoreScale, unit: str) -> str:
+    def share_within(limit: float) -> str:
+        test = binomtest(int(np.sum(errors <= limit + 1e-6)), len(errors))
+        likely = test.proportion_ci(0.9, "wilson")
+        return f"{test.statistic:.0%} (likely {likely.low:.0%} to {likely.high:.0%})"
+
+    start, step = f"On {len(errors)} essays whose marks it had not seen, it", scale.score_step
+    if len(scale.scores) - 1 <= MOST_STEPS:
+        near = f" and was within {_counted(step, unit)} for {share_within(step)}" if len(scale.scores) > 3 else ""
+        return f"{start} gave your {unit} to {share_within(0)}{near}."
+    close = step * max(round(CLOSE * human.std() / step), 1)
+    worst = f" Its worst miss was {_counted(errors.max(), unit)}." if errors.max() > close else ""
+    return f"{start} was within {_counted(close, unit)} of yours for {share_within(close)}.{worst}"
+
+
+def _forecast(error: float, error_after: Mapping[str, float], unmarked: int | None, unit: str) -> str | None:
+    """Only if she has that many essays left, and the gain would show."""
+    possible = [more for more in error_after if unmarked is None or int(more) < unmarked]
+    if not possible:
+        return None
+    more = min(possible, key=lambda count: abs(int(count) - FORECAST_MARKS))
+    now, later = f"{error:.1f}", f"{error * error_after[more]:.1f}"
+    if now == later or float(later) == 0:
+        return None
+    return f"It misses by {now} {unit}s on average. After {more} more of your marks, that should be about {later}."
+
+
 def advise(
     human: np.ndarray,
     predicted: np.ndarray,
@@ -41,15 +73,11 @@ def advise(
     grades: Grades = None,
     error_after: Mapping[str, float] | None = None,
     is_unfit: bool = False,
+    unmarked: int | None = None,
 ) -> Advice:
-    """From held-out marks: people's, the scorer's, and those that length alone gives."""
+    """From held-out marks: people's, the scorer's, and those that length alone gives. She could mark `unmarked`."""
     count, agreement, errors = len(human), bootstrap(kappa, human, predicted), np.abs(predicted - human)
     unit = "grade" if isinstance(grades, list) else "mark"
-    steps = len(scale.scores) - 1
-    close = scale.score_step * (round(steps / 10) if steps > MOST_STEPS else 1)
-    within = f"within {'one ' + unit if close == 1 else f'{close:.2g} {unit}s'}"
-    same, near = (binomtest(int(np.sum(errors <= limit + 1e-6)), count) for limit in (0, close))
-    likely = [test.proportion_ci(0.9, "wilson") for test in (same, near)]
 
     is_unfit = is_unfit or bool(unfitness(human, predicted))
     if is_unfit:
@@ -62,34 +90,17 @@ def advise(
         side = "look close to yours" if agreement.value >= STANDARD else "look too far from yours so far"
         use = f"Use these marks only as a second opinion: they {side}, and {count} essays are too few to be sure."
         next_step = "Mark more essays, and until then read any essay whose mark matters."
-    distance = (
-        f"On {count} essays whose marks it had not seen, it gave your {unit} to {same.statistic:.0%} (likely "
-        f"{likely[0].low:.0%} to {likely[0].high:.0%}) and was {within} for {near.statistic:.0%} (likely "
-        f"{likely[1].low:.0%} to {likely[1].high:.0%})."
-    )
+    if unmarked == 0:
+        next_step = "Every essay that it learnt from has your mark. If it marks any others, read those that matter."
 
-    # An essay that a person checks ends with the right mark. The shares assume the worse end of each range.
-    unchecked = [min((1 - AGREEMENT) / max(1 - span.low, 1e-9), 1) for span in likely]
-    notes = [
-        f"For nine in ten final marks to be {within} of yours, about {unchecked[1]:.0%} of the class could go "
-        f"unchecked. For nine in ten to be exactly yours, about {unchecked[0]:.0%} could."
-    ]
-    if error_after:
-        later = ", ".join(f"{errors.mean() * ratio:.2f} after {more} more" for more, ratio in error_after.items())
-        notes.append(
-            f"It misses by {errors.mean():.2f} {unit}s on average. More marking should bring that to about {later}."
-        )
+    forecast = _forecast(errors.mean(), error_after or {}, unmarked, unit)
+    notes = [forecast] if forecast else []
     if np.ptp(human) < 0.7 * (scale.score_max - scale.score_min):
-        low, high, lowest, highest = (
-            format_score(x, grades) for x in (human.min(), human.max(), scale.score_min, scale.score_max)
-        )
-        notes.append(
-            f"Your marks run only from {low} to {high}, on a scale from {lowest} to {highest}. "
-            "It has not been checked outside that."
-        )
-    if agreement.value <= kappa(human, baseline):
+        low, high = (format_score(mark, grades) for mark in (human.min(), human.max()))
+        notes.append(f"Your marks run only from {low} to {high}. It has not been checked outside that.")
+    if agreement.value <= kappa(human, baseline) and errors.any():
         notes.append("So far it does no better than counting the words in each essay.")
-    return Advice(use, distance, next_step, notes, is_unfit)
+    return Advice(use, _distance(human, errors, scale, unit), next_step, notes, is_unfit)
 
 
 def drift(own: Mapping[str, Any], human: np.ndarray, predicted: np.ndarray, continuous: np.ndarray) -> str:

@@ -10,7 +10,7 @@ from essay_scoring.errors import InputError
 from essay_scoring.export.card import model_card
 from essay_scoring.features.encoders import save_scorer
 from essay_scoring.features.saved import saved_settings
-from essay_scoring.files import staged
+from essay_scoring.files import check_not_open, staged
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.results.run_result import IDENTITY, RunResult
 
@@ -38,12 +38,13 @@ def save_with_card(model: BertForEssayScoring, tokenizer: Any, result: RunResult
 
 def move_in(stage: Path, folder: Path, old_files: tuple[str, ...], last: str) -> None:
     """Put the staged files in place of the old ones. `last` marks the set as whole. A user's own files stay."""
+    names = sorted((path.name for path in stage.iterdir()), key=lambda name: name == last)
+    check_not_open(folder / name for name in (*old_files, *names))
     if (folder / ONNX).is_dir() and (folder / "config.json").exists():
         aside = folder / f"{ONNX}-replaced"
         shutil.rmtree(aside, ignore_errors=True)
         (folder / ONNX).rename(aside)
         logger.warning(f"The ONNX export is of the model that was replaced, so it is moved to {aside}. Export again.")
-    names = sorted((path.name for path in stage.iterdir()), key=lambda name: name == last)
     for name in (last, *set(old_files) - set(names)):
         (folder / name).unlink(missing_ok=True)
     for name in names:

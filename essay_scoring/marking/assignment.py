@@ -4,39 +4,68 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from essay_scoring.marking.class_list import ClassList
+from essay_scoring.marking.conversion import Conversion
 from essay_scoring.marking.records import Pupil, Submission
+from essay_scoring.marking.register import pupils_of
 from essay_scoring.marking.scheme import MarkScheme
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a scorer learns from."""
+
+    marks: dict[int, float]  # by row
+    essays: list[int]  # the rows of those on time, marked or not; so adding a late essay moves no other mark
 
 
 @dataclass
 class Assignment:
+    """Its pupils are worked out once. After a change, `dataclasses.replace(assignment)` works them out again."""
+
     submissions: list[Submission]
     scheme: MarkScheme
     class_list: ClassList | None = None
     pass_mark: float | None = None
     question: str | None = None
-
-    @cached_property
-    def candidates(self) -> list[set[int]]:
-        """For each submission, the rows of the class list that could be its author's."""
-        if not self.class_list:
-            return []
-        return [self.class_list.matches(submission.author) for submission in self.submissions]
+    grade_column: str | None = None  # of the class list, if she chose one
+    conversion: Conversion | None = None
+    final_lesson: Lesson | None = None  # once she has finalised the marks, no later one is learnt from
 
     @cached_property
     def pupils(self) -> list[Pupil]:
-        """Those on the class list, with each submission that can only be theirs. With no list, each has one."""
-        if not self.class_list:
-            return [Pupil(submission.author.label, [submission]) for submission in self.submissions]
-        pupils = {row: Pupil(name, [], row) for row, name in self.class_list.labels.items()}
-        for submission, rows in zip(self.submissions, self.candidates, strict=True):
-            if len(rows) == 1:
-                pupils[min(rows)].submissions.append(submission)
-        return list(pupils.values())
+        return pupils_of(self.submissions, self.class_list)
+
+    @cached_property
+    def pupil_of(self) -> dict[int, Pupil]:
+        """By the row of a submission."""
+        return {submission.row: pupil for pupil in self.pupils for submission in pupil.submissions}
+
+    @cached_property
+    def essays(self) -> list[Submission]:
+        """The submissions that count, or may."""
+        return sorted((essay for pupil in self.pupils for essay in pupil.candidates), key=lambda essay: essay.row)
 
     @property
     def missing_pupils(self) -> list[Pupil]:
-        return [pupil for pupil in self.pupils if not pupil.submissions]
+        return [pupil for pupil in self.pupils if pupil.class_list_row is not None and not pupil.candidates]
+
+    @property
+    def unmatched_pupils(self) -> list[Pupil]:
+        others = [pupil for pupil in self.pupils if pupil.class_list_row is None and pupil.candidates]
+        return others if self.class_list else []
+
+    @property
+    def lesson(self) -> Lesson:
+        marks = {essay.row: essay.teacher_mark for essay in self.essays if essay.teacher_mark is not None}
+        return self.final_lesson or Lesson(marks, [essay.row for essay in self.essays if not essay.is_late])
+
+    def name_of(self, submission: Submission) -> str:
+        pupil = self.pupil_of.get(submission.row)
+        return pupil.name if pupil else submission.signed.label
+
+    def why_set_aside(self, submission: Submission) -> str | None:
+        pupil = self.pupil_of.get(submission.row)
+        return pupil.set_aside.get(submission.row) if pupil else "You chose other columns or worksheets."
 
     def written_mark(self, submission: Submission) -> str:
         """As the teacher would write it, or blank."""

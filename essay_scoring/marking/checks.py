@@ -1,11 +1,14 @@
 """Which essays a person should read, and why."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
-from essay_scoring.errors import some
+from essay_scoring.errors import InputError, some
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.copying import near_copies
+from essay_scoring.marking.gradebook import entries_of
 from essay_scoring.marking.records import Check, Submission
+from essay_scoring.marking.register import MOST_UNDER_ONE_NAME, apparent_name
 from essay_scoring.model.format2_passages import without
 
 # Most urgent first. An essay with no mark comes before one whose mark may have been bought, or may be wrong.
@@ -13,8 +16,11 @@ SENTENCES = {
     "missing": "Missing. No submission matches this pupil.",
     "unread": "It could not be read.",
     "empty": "It has no text.",
-    "unmatched": "Unmatched. {}",
-    "doubled": "Doubled. {} has {} submissions, so no mark was filled in.",
+    "unmatched": "Unmatched. {} Say whose it is, or leave it out.",
+    "doubled": "Doubled. {} has {} submissions, so no mark was filled in. Choose which counts, or join them.",
+    "other_mark": "The class list already has {}, and this essay would get {}. The list's stays until you choose.",
+    "namesake": "Another essay has this name. If one pupil wrote both, say so, and choose which counts.",
+    "far_mark": "Your mark of {} is far from your others, which run from {} to {}. Is it mistyped?",
     "partly_read": "Part of it could not be read.",
     "copy": "Much of it is word for word the same as {}.",
     "off_topic": "Some or all of it seems to be on another subject.",
@@ -29,15 +35,25 @@ SENTENCES = {
 }
 URGENCY = {kind: place for place, kind in enumerate(SENTENCES)}
 MISSING = Check("missing", SENTENCES["missing"])
+HOLDING_BACK = ("unmatched", "doubled", "other_mark")  # until one of these is answered, no mark is filled in
+FAR_SHARE, FAR_STEPS, FEWEST_OTHERS = 0.2, 3, 3  # a mark is far if it is over both, beyond all of her others
+
+
+def _check(kind: str, *details: object) -> Check:
+    return Check(kind, SENTENCES[kind].format(*details))
 
 
 def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
-    """By row of the submissions that have any, the most urgent first."""
+    """By row of the essays that have any, the most urgent first. Accepting a mark settles every doubt about it."""
+    doubts = [*_of_copying(assignment), *_of_namesakes(assignment), *far_marks(assignment).items()]
+    for essay in assignment.essays:
+        if essay.teacher_mark is None:
+            doubts += [(essay.row, check) for check in _of_the_score(essay, assignment.pass_mark)]
     found: dict[int, list[Check]] = defaultdict(list)
-    for submission in assignment.submissions:
-        if submission.teacher_mark is None:
-            found[submission.row] += _of_the_score(submission, assignment.pass_mark)
-    for row, check in [*_of_copying(assignment).items(), *match_checks(assignment).items()]:
+    for row, check in doubts:
+        if not is_accepted(assignment.submissions[row]):
+            found[row].append(check)
+    for row, check in holding_back(assignment):
         found[row].append(check)
 
     def urgency(row: int) -> tuple[int, float, int]:
@@ -46,8 +62,11 @@ def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
             distance = abs(score.continuous - assignment.pass_mark)
         return min(URGENCY[check.kind] for check in found[row]), distance, row
 
-    rows = sorted((row for row in found if found[row]), key=urgency)
-    return {row: sorted(found[row], key=lambda check: URGENCY[check.kind]) for row in rows}
+    return {row: sorted(found[row], key=lambda check: URGENCY[check.kind]) for row in sorted(found, key=urgency)}
+
+
+def is_accepted(essay: Submission) -> bool:
+    return essay.mark is not None and essay.mark.value == essay.decisions.accepted_mark
 
 
 def _of_the_score(submission: Submission, pass_mark: float | None) -> list[Check]:
@@ -64,30 +83,57 @@ def _of_the_score(submission: Submission, pass_mark: float | None) -> list[Check
     return [Check(kind, sentence) for kind, sentence in sentences.items()]
 
 
-def _of_copying(assignment: Assignment) -> dict[int, Check]:
-    """What a scorer left out, such as the question, is no copy."""
-    answers = []
-    for submission in assignment.submissions:
-        left_out = submission.score.left_out if submission.score else []
-        answers.append(without(submission.text, [(passage["start"], passage["end"]) for passage in left_out]))
-    return {
-        row: Check("copy", SENTENCES["copy"].format(assignment.submissions[other].author.label))
-        for row, other in near_copies(answers).items()
-    }
+def _of_copying(assignment: Assignment) -> Iterator[tuple[int, Check]]:
+    """What a scorer left out, such as the question, is no copy. Nor is a pupil's own draft."""
+    essays, answers = assignment.essays, []
+    for essay in essays:
+        left_out = essay.score.left_out if essay.score else []
+        answers.append(without(essay.text, [(passage["start"], passage["end"]) for passage in left_out]))
+    for copier, source in near_copies(answers).items():
+        if assignment.pupil_of[essays[copier].row] is not assignment.pupil_of[essays[source].row]:
+            yield essays[copier].row, _check("copy", essays[source].signed.label)
 
 
-def match_checks(assignment: Assignment) -> dict[int, Check]:
-    """For each submission whose mark cannot go into the class list."""
-    checks: dict[int, Check] = {}
-    if not assignment.class_list:
-        return checks
-    for submission, rows in zip(assignment.submissions, assignment.candidates, strict=True):
-        if len(rows) != 1:
-            names = sorted(assignment.class_list.labels[row] for row in rows)
-            doubt = f"It could be the work of {some(names)}." if names else "It matches nobody on the class list."
-            checks[submission.row] = Check("unmatched", SENTENCES["unmatched"].format(doubt))
+def _of_namesakes(assignment: Assignment) -> Iterator[tuple[int, Check]]:
+    """Pupils with one name, whom neither a class list nor an id tells apart."""
+    by_name = defaultdict(list)
+    for pupil in [] if assignment.class_list else assignment.pupils:
+        if pupil.essay and apparent_name(pupil.essay.signed):
+            by_name[apparent_name(pupil.essay.signed), pupil.essay.signed.task].append(pupil.essay)
+    for essays in by_name.values():
+        if 1 < len(essays) <= MOST_UNDER_ONE_NAME and not all(essay.signed.ids for essay in essays):
+            yield from ((essay.row, _check("namesake")) for essay in essays)
+
+
+def far_marks(assignment: Assignment) -> dict[int, Check]:
+    """Such as 5 for 50. Only her lowest and her highest can be."""
+    marked = sorted((essay.teacher_mark, essay.row) for essay in assignment.essays if essay.teacher_mark is not None)
+    if len(marked) <= FEWEST_OTHERS:
+        return {}
+    scale, checks = assignment.scheme.scale, {}
+    far = max(FAR_SHARE * (scale.score_max - scale.score_min), FAR_STEPS * scale.score_step)
+    for (mark, row), others in ((marked[0], marked[1:]), (marked[-1], marked[:-1])):
+        low, high = others[0][0], others[-1][0]
+        if not low - far <= mark <= high + far and not is_accepted(assignment.submissions[row]):
+            checks[row] = _check("far_mark", *map(assignment.scheme.format, (mark, low, high)))
+    return checks
+
+
+def holding_back(assignment: Assignment) -> Iterator[tuple[int, Check]]:
+    """For each essay whose mark cannot go into the gradebook."""
+    class_list = assignment.class_list
     for pupil in assignment.pupils:
-        if len(pupil.submissions) > 1:
-            doubled = Check("doubled", SENTENCES["doubled"].format(pupil.name, len(pupil.submissions)))
-            checks.update({submission.row: doubled for submission in pupil.submissions})
-    return dict(sorted(checks.items()))
+        if class_list and pupil.class_list_row is None:
+            names = some(map(class_list.describe, pupil.offers))
+            doubt = f"It could be the work of {names}." if names else "It matches nobody on the class list."
+            yield from ((essay.row, _check("unmatched", doubt)) for essay in pupil.candidates)
+        if len(pupil.candidates) > 1:
+            doubled = _check("doubled", pupil.name, len(pupil.candidates))
+            yield from ((essay.row, doubled) for essay in pupil.candidates)
+    try:
+        _, entries = entries_of(assignment, class_list) if class_list else (None, [])
+    except InputError:  # she has yet to choose the column or the conversion, and is asked before any download
+        return
+    for entry in entries:
+        if entry.is_unsettled:
+            yield entry.essay.row, _check("other_mark", entry.theirs, entry.ours)

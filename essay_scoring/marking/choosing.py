@@ -44,15 +44,21 @@ def ranked_by_length(texts: Sequence[str]) -> list[int]:
 
 def ranked_submissions(submissions: Sequence[Submission]) -> list[Submission]:
     """Those that have any words, best first: by their scores once all have one, and until then by length."""
-    ranked = [submissions[row] for row in ranked_by_length([submission.text for submission in submissions])]
-    scores = {x.row: x.score.continuous for x in ranked if x.score and x.score.continuous is not None}
-    if len(scores) == len(ranked):
-        ranked.sort(key=lambda submission: -scores[submission.row])
-    return ranked
+    if not all(essay.score for essay in submissions):
+        return [submissions[row] for row in ranked_by_length([essay.text for essay in submissions])]
+    scores = {essay.row: essay.score.continuous for essay in submissions if essay.score}
+    scored = [essay for essay in submissions if scores[essay.row] is not None]
+    return sorted(scored, key=lambda essay: -(scores[essay.row] or 0))
 
 
-def next_to_mark(submissions: Sequence[Submission]) -> Submission | None:
-    offered = [submission.row for submission in ranked_submissions(submissions) if not submission.is_skipped]
-    marked = {submission.row for submission in submissions if submission.teacher_mark is not None}
-    chosen = spanning(offered, marked, 1)
-    return submissions[chosen[0]] if chosen else None
+def next_to_mark(essays: Sequence[Submission], open_elsewhere: Collection[int] = ()) -> Submission | None:
+    """One that she skipped, or has open in another tab, is offered only when no other is left."""
+    ranked = {essay.row: essay for essay in ranked_submissions(essays)}
+    marked = {row for row, essay in ranked.items() if essay.teacher_mark is not None}
+    fresh = [row for row, essay in ranked.items() if not essay.is_skipped]
+    busy = {*marked, *open_elsewhere}
+    for rows, taken in ((fresh, busy), (fresh, marked), (list(ranked), busy), (list(ranked), marked)):
+        chosen = spanning(rows, taken, 1)
+        if chosen:
+            return ranked[chosen[0]]
+    return None

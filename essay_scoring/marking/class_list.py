@@ -1,83 +1,111 @@
-"""A class list, and which of its pupils an essay belongs to. A match is exact, or it is no match."""
+"""A class list: the people on it, and the column that their marks go into."""
 
-import re
-import unicodedata
-from collections import defaultdict
+from functools import cached_property
 
-from essay_scoring.data.cells import folded, identifier, is_missing
 from essay_scoring.data.columns import name_columns, named_columns
-from essay_scoring.data.headers import bare, words_in
+from essay_scoring.data.headers import bare
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
+from essay_scoring.files import digest
+from essay_scoring.marking.ids import PLAIN, id_columns, id_in
+from essay_scoring.marking.mark_columns import MarkColumn, assignment_columns, column_at, platform_of, usual_columns
+from essay_scoring.marking.matching import Matcher
 from essay_scoring.marking.records import Author
 
-ID_WORDS = {"id", "identifier", "email", "username"}
-GRADE_NAMES = ("grade", "mark", "score")
 NEW_COLUMN = "Essay mark"
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", name).casefold()))
-
-
-def _spellings(name: str) -> set[str]:
-    """Given name first or family name first, run together as Canvas has them."""
-    words = _words(name)
-    return {"".join(words[start:] + words[:start]) for start in range(len(words))}
+WHOLE_NAMES = ("name", "fullname", "student", "studentname", "pupil")
+CANVAS_TEST_STUDENT = "Student, Test"
 
 
 class ClassList:
-    def __init__(self, table: Table, grade_column: str | None = None) -> None:
-        self.table, names = table, name_columns(table)
-        ids = [i for i, title in enumerate(table.columns) if words_in(title) & ID_WORDS]
-        if not names + ids:
-            raise InputError(f"{table.name} has no column of names or ids. It has {some(table.columns, 30)}.")
-        whole = [i for i in names if bare(table.columns[i]) in ("name", "fullname", "student", "studentname", "pupil")]
-        names = whole[:1] if len(names) > 2 and whole else names
-        self.names = {
-            x: " ".join(table.rows[x][i] for i in names).strip() for x in range(len(table.rows)) if table.is_pupils(x)
-        }
-        self.labels = {x: name or next((table.rows[x][i] for i in ids), "") for x, name in self.names.items()}
-        self.by_id, self.by_name = defaultdict(set), defaultdict(set)
-        for row, name in self.names.items():
-            for key in filter(None, (folded(identifier(table.rows[row][i])) for i in ids)):
-                self.by_id[key].add(row)
-            for spelling in _spellings(name):
-                self.by_name[spelling].add(row)
-        self.title, self.column = self._grade_column(grade_column)
+    def __init__(self, table: Table) -> None:
+        self.table, self.platform = table, platform_of(table)
+        self._names, self._kinds = self._name_columns(), self._id_kinds()
+        if not (self._names or self._kinds):
+            raise InputError(
+                f"{table.name} has no column of names or ids. It has {some(table.columns, 30)}. "
+                "Its first row must name its columns, as in Name or Email."
+            )
+        self.people = {row: person for row in range(len(table.rows)) if (person := self._person(row))}
+
+    def _name_columns(self) -> list[int]:
+        table, names = self.table, name_columns(self.table)
+        if self.platform == "Moodle" and not names:
+            # In another language the name is still the second column. Anonymous marking has the status there.
+            is_status = len(table.columns) < 2 or bare(table.columns[1]).startswith(("stat", "estad"))
+            return [] if is_status or 2 * len(set(table.column(1))) <= len(table.rows) else [1]
+        whole = [column for column in names if bare(table.columns[column]) in WHOLE_NAMES]
+        return whole[:1] if len(names) > 2 and whole else names
+
+    def _id_kinds(self) -> dict[int, str]:
+        kinds = id_columns(self.table)
+        if self.platform == "Canvas":
+            return {column: "canvas" if kind == PLAIN else kind for column, kind in kinds.items()}
+        return kinds | {0: "moodle"} if self.platform == "Moodle" else kinds
+
+    def _person(self, row: int) -> Author | None:
+        """None for a further header, a summary, or a row that names nobody."""
+        cells = self.table.rows[row]
+        name = " ".join(cells[column].strip() for column in self._names).strip()
+        ids = frozenset(filter(None, (id_in(cells[column], kind) for column, kind in self._kinds.items())))
+        is_heading = self.platform == "Canvas" and name in ("Points Possible", CANVAS_TEST_STUDENT)
+        if is_heading or not (name or ids) or not self.table.is_pupils(row):
+            return None
+        return Author(name or next(filter(None, (cells[column].strip() for column in sorted(self._kinds)))), name, ids)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.people)
+
+    @cached_property
+    def checksum(self) -> str:
+        return digest([self.table.columns, self.table.rows])
+
+    def describe(self, row: int) -> str:
+        """A name, with enough beside it to tell namesakes apart."""
+        person = self.people[row]
+        if len(self.matcher.named(person.name)) < 2:
+            return person.label
+        ids = filter(None, (self.table.rows[row][column].strip() for column in self._kinds))
+        return f"{person.label} ({next(ids, f'{self.table.unit} {self.table.places[row]}')})"
 
     @property
-    def is_platforms(self) -> bool:
-        """Moodle's grading worksheet or Canvas's gradebook, which take 14 and not 14/20."""
-        return any(bare(title) in ("identifier", "sisuserid", "sisloginid") for title in self.table.columns)
-
-    def _grade_column(self, wanted: str | None) -> tuple[str, int | None]:
-        """A Grade column with something in it may be the school year, unless the list is Moodle's."""
+    def columns_to_offer(self) -> list[str]:
+        """The titles of those that could take the marks."""
         table = self.table
-        usual = [i for i, title in enumerate(table.columns) if bare(title) in GRADE_NAMES]
-        free = [i for i in usual if self.is_platforms or all(is_missing(table.rows[row][i]) for row in self.names)]
-        found = named_columns(table, wanted) if wanted else free or named_columns(table, NEW_COLUMN)
-        if len(found) > 1:
-            titles = some(repr(table.columns[i]) for i in found)
-            raise InputError(
-                f"{table.name}: the marks could go in any of {titles}.", hint="Choose with `grade_column`."
-            )
-        return (table.columns[found[0]], found[0]) if found else (wanted or NEW_COLUMN, None)
+        if self.platform == "Moodle":
+            positions = usual_columns(table, self.platform, list(self.people))
+        elif self.platform:
+            positions = assignment_columns(table)
+        else:
+            positions = [column for column in range(len(table.columns)) if column not in (*self._names, *self._kinds)]
+        return [table.columns[position] for position in positions if table.columns[position]]
 
-    def matches(self, author: Author) -> set[int]:
-        """The rows that could be the author's. An id and a name that disagree give both their rows."""
-        by_id, by_name = (
-            self.by_id.get(folded(author.key), set()),
-            self.by_name.get("".join(_words(author.name)), set()),
-        )
-        if by_id and author.name and all(self.names[row] for row in by_id):
-            return by_id & by_name or (by_id | by_name if by_name else set())
-        return (
-            by_id
-            or by_name
-            or {
-                row
-                for hint in author.hints
-                for row in self.by_id.get(folded(hint), set()) | self.by_name.get("".join(_words(hint)), set())
-            }
-        )
+    @property
+    def can_add_column(self) -> bool:
+        """Moodle reads only its own."""
+        is_moodles = self.platform == "Moodle" and bool(self.columns_to_offer)
+        return not is_moodles and not named_columns(self.table, NEW_COLUMN)
+
+    def mark_column(self, wanted: str | None = None) -> MarkColumn:
+        """That which is wanted, or else the usual one, or else a new one."""
+        table, title = self.table, wanted or NEW_COLUMN
+        positions = [] if wanted else usual_columns(table, self.platform, list(self.people))
+        # Canvas would take a new column Essay 1 for its own Essay 1 (555), so that name means that column.
+        columns = (column_at(table, position) for position in range(len(table.columns)))
+        twins = (position for position, column in enumerate(columns) if bare(column.name) == bare(title))
+        positions = positions or named_columns(table, title) or list(twins)
+        if len(positions) > 1:
+            titles = some(repr(table.columns[position]) for position in positions)
+            raise InputError(f"{table.name}: the marks could go in any of {titles}.", "Choose with `grade_column`.")
+        if not positions:
+            return MarkColumn(title, title)
+        is_calculated = self.platform in ("Canvas", "Blackboard") and self._is_calculated(positions[0])
+        if positions[0] in (*self._names, *self._kinds) or is_calculated:
+            cause = f"{table.name}: the column {table.columns[positions[0]]!r} cannot take marks."
+            raise InputError(cause, "Choose another `grade_column`.")
+        return column_at(table, positions[0])
+
+    def _is_calculated(self, position: int) -> bool:
+        is_read_only = any("read only" in cells[position] for cells in self.table.rows[:3])
+        return is_read_only or ("|" in self.table.columns[position] and position not in assignment_columns(self.table))

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.files import slug, write_atomically
 from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.checks import is_accepted
 from essay_scoring.marking.records import Score, Submission
 from essay_scoring.model.explanation import LEFT_OUT
 from essay_scoring.model.format2_typography import plain_text
@@ -46,11 +47,11 @@ def shaded(text: str, score: Score | None = None) -> list[Piece]:
 def _sheet(assignment: Assignment, submission: Submission) -> dict[str, Any]:
     score = submission.score or Score({})
     return {
-        "name": submission.author.label,
+        "name": assignment.name_of(submission),
         "mark": assignment.written_mark(submission),
         "is_own": submission.teacher_mark is not None,
         "likely": [assignment.scheme.format(end) for end in score.likely_range or ()],
-        "needs_reading": bool(submission.flags or score.scorer_is_unfit),
+        "needs_reading": bool(submission.flags or score.scorer_is_unfit) and not is_accepted(submission),
         "reasons": score.explanation.get("reasons", []),
         "pieces": shaded(submission.text, score),
     }
@@ -65,7 +66,7 @@ def feedback_page(assignment: Assignment, submissions: Iterable[Submission]) -> 
 def write_feedback(assignment: Assignment, folder: Path) -> None:
     """A page for each mark that a scorer gave. An earlier run's pages go, since their marks may no longer hold."""
     written = set()
-    for submission in assignment.submissions:
+    for submission in assignment.essays:
         if submission.mark and submission.mark.given_by == "scorer":
             path = folder / f"{submission.row + 1:04}-{slug(submission.author.label)}.html"
             write_atomically(path, feedback_page(assignment, [submission]).encode())

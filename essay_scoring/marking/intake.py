@@ -1,21 +1,24 @@
 """From a table, however it was read, to the submissions in it."""
 
 import logging
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from essay_scoring.data.cells import identifier, repeats
-from essay_scoring.data.columns import find_column, name_columns, named_columns, require_column
+from essay_scoring.data.columns import find_column, named_columns, require_column
 from essay_scoring.data.formats import read_table
-from essay_scoring.data.marks import Marks, pass_score
-from essay_scoring.data.platforms import name_parts
+from essay_scoring.data.marks import pass_score
 from essay_scoring.data.rows import essay_texts
-from essay_scoring.data.scales import exact_thirds
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
+from essay_scoring.marking.answers import Answer, answer_other_marks, answer_who_wrote_what, read_answers
 from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.authors import authors_in
 from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.records import Author, Submission
+from essay_scoring.marking.conversion import read_conversion
+from essay_scoring.marking.gradebook import placing
+from essay_scoring.marking.records import Submission
 from essay_scoring.marking.routing import route
 from essay_scoring.marking.scheme import MarkScheme
 
@@ -32,6 +35,18 @@ class Columns:
     score: int | None = None
 
 
+@dataclass(frozen=True)
+class GradebookRequest:
+    """What the user asks of the gradebook, as they gave it."""
+
+    roster: Source | None = None
+    pass_mark: str | float | None = None
+    grade_column: str | None = None
+    convert_marks: Source | None = None
+    answers: Source | None = None
+    encoding: str | None = None
+
+
 @dataclass
 class UnscoredEssays:
     """A table of essays, before it is known which marks their scorers give."""
@@ -39,17 +54,48 @@ class UnscoredEssays:
     table: Table
     submissions: list[Submission]
     rows_by_prompt: dict[str | None, list[int]]  # None is the prompt of a scorer that covers them all
-    class_list: ClassList | None = None
+    assignment: Assignment | None = None  # once `prepare` has been called
+    answers: list[Answer] = field(default_factory=list)
 
     def for_prompt(self, prompt: str | None) -> list[Submission]:
-        return [self.submissions[row] for row in self.rows_by_prompt.get(prompt, [])]
+        """Without those that are set aside."""
+        submissions = [self.submissions[row] for row in self.rows_by_prompt.get(prompt, [])]
+        assignment = self.assignment
+        return [essay for essay in submissions if not (assignment and assignment.why_set_aside(essay))]
 
     @property
     def has_teacher_marks(self) -> bool:
         return any(submission.teacher_mark is not None for submission in self.submissions)
 
-    def assignment(self, scheme: MarkScheme, pass_mark: str | float | None = None) -> Assignment:
-        return Assignment(self.submissions, scheme, self.class_list, pass_score(pass_mark, scheme.grades))
+    def prepare(self, scheme: MarkScheme, request: GradebookRequest) -> None:
+        """Make a class of the essays. Whatever must be asked is raised here, before the long work."""
+        assignment = Assignment(self.submissions, scheme, pass_mark=pass_score(request.pass_mark, scheme.grades))
+        if request.roster is not None:
+            assignment.class_list = ClassList(read_table(request.roster, request.encoding, verbatim=True))
+            assignment.grade_column = request.grade_column
+            assignment.conversion = read_conversion(request.convert_marks)
+            placing(assignment.class_list, scheme, assignment.grade_column, assignment.conversion)
+        if request.answers is not None:
+            self.answers = read_answers(read_table(request.answers, request.encoding), self.table)
+            answer_who_wrote_what(assignment, self.answers)
+            self._add_rows_for_joined()
+        self.assignment = replace(assignment)
+
+    def _add_rows_for_joined(self) -> None:
+        table = self.table
+        for joined in self.submissions[len(table.rows) :]:
+            first = self.submissions[joined.decisions.same_pupil_as or 0]
+            table.rows.append([joined.text if cell == first.text != "" else cell for cell in table.rows[first.row]])
+            joined.where = first.where
+            for rows in self.rows_by_prompt.values():
+                if first.row in rows:
+                    rows.append(joined.row)
+
+    def scored(self) -> Assignment:
+        """The class, once its essays have their scores."""
+        assert self.assignment
+        answer_other_marks(self.assignment, self.answers)
+        return self.assignment
 
 
 def read_unscored(
@@ -62,61 +108,26 @@ def read_unscored(
         return name if name and (not beside_marks or named_columns(table, name)) else None
 
     columns = Columns(require_column(table, "text", named(data.text_column)))
-    columns.id = find_column(table, "id", named(data.id_column))
-    repeated = [] if columns.id is None else repeats(map(identifier, table.column(columns.id)))
-    if repeated:
-        logger.warning(f"{table.name}: {len(repeated)} ids occur more than once: {some(repeated)}.")
+    if named(data.id_column):
+        columns.id = find_column(table, "id", data.id_column)
+    if table.unit != "file":
+        with suppress(InputError):  # of several columns of ids, each is evidence of the pupil
+            _warn_of_repeats(table, find_column(table, "id", None) if columns.id is None else columns.id)
     prompt_column = None if prompts == [None] else find_column(table, "prompt", named(data.prompt_column))
     routes = route(table, prompt_column, prompts, bool(data.named_prompts or data.unseen_prompt))
     return UnscoredEssays(table, submissions_in(table, columns), routes)
 
 
-def guessed_columns(table: Table) -> Columns:
-    """Each is left open where it is in doubt."""
-
-    def guess(role: str) -> int | None:
-        try:
-            return find_column(table, role, None)
-        except InputError:
-            return None
-
-    names = name_columns(table)
-    return Columns(guess("text"), names[0] if len(names) == 1 else None, guess("id"), guess("score"))
+def _warn_of_repeats(table: Table, id_column: int | None) -> None:
+    repeated = [] if id_column is None else repeats(map(identifier, table.column(id_column)))
+    if repeated:
+        logger.warning(f"{table.name}: {len(repeated)} ids occur more than once: {some(repeated)}.")
 
 
 def submissions_in(table: Table, columns: Columns) -> list[Submission]:
     if columns.text is None:
         raise InputError("Choose the column that holds the essays.")
-    usual_names, submissions = name_columns(table), []
-    for row, text in enumerate(essay_texts(table, columns.text)):
-        author = _author(table, row, columns, usual_names)
-        submissions.append(Submission(row, author, text, table.where(row), table.faults.get(row)))
-    return submissions
-
-
-def _author(table: Table, row: int, columns: Columns, usual_names: list[int]) -> Author:
-    cells = table.rows[row]
-    by_title = dict(zip(table.columns, cells, strict=True))
-    file = by_title.get("file", "")
-    name = "" if columns.name is None else cells[columns.name].strip()
-    name = name or " ".join(cells[position].strip() for position in usual_names).strip()
-    key = identifier(by_title.get("student_id", "") if file or columns.id is None else cells[columns.id])
-    hints = (*name_parts(file), *file.split("/")[:-1]) if file else ()
-    return Author(name or key or file or f"{table.unit} {table.places[row]}", key, name, hints)
-
-
-def marked_submissions_in(table: Table, columns: Columns, scheme: MarkScheme) -> list[Submission]:
-    """With the marks that the teacher has already given, which must be on her scheme."""
-    submissions = submissions_in(table, columns)
-    if columns.score is None:
-        return submissions
-    cells = table.column(columns.score)
-    marks = Marks(scheme.grades) if scheme.grades else Marks.of(cells)
-    if isinstance(marks.grades, list) and not scheme.grades:
-        raise InputError("That column holds grades, and you said that your marks are numbers.")
-    rows = [row for row, cell in enumerate(cells) if not marks.lacks(cell)]
-    for row, score in zip(rows, exact_thirds([marks.score(table, row, columns.score) for row in rows]), strict=True):
-        if score not in scheme.scale:
-            raise InputError(f"{table.where(row)}: {score:g} is not one of your marks, {scheme}.")
-        submissions[row].teacher_mark = score
-    return submissions
+    authors, texts = authors_in(table, columns.name, columns.id), essay_texts(table, columns.text)
+    return [
+        Submission(row, authors[row], text, table.where(row), table.faults.get(row)) for row, text in enumerate(texts)
+    ]

@@ -1,21 +1,26 @@
 """The values that a class is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from essay_scoring.data.tables import Fault
 
 UNREAD = "unread"
 
+Id = tuple[str, str]  # its kind, which `ids` has the list of, and its value
+Removal = Literal["removed", "replaced", "joined", "reread"]  # the last when other columns or worksheets were chosen
 
-@dataclass
+
+@dataclass(frozen=True)
 class Author:
-    """What an essay's row or file name says of who wrote it."""
+    """What a row or a file's name says of a person."""
 
     label: str
-    key: str = ""
     name: str = ""
-    hints: tuple[str, ...] = ()  # parts of a file's name, any of which may be a name or an id
+    ids: frozenset[Id] = frozenset()
+    hints: tuple[str, ...] = ()  # such as the parts of a file's name, any of which may be a name or an id
+    file: str = ""
+    task: str = ""  # in a sheet of answers to several questions, which one this is
 
 
 @dataclass(frozen=True)
@@ -57,18 +62,45 @@ class Mark:
 
 
 @dataclass
+class Decisions:
+    """What the teacher has said of a submission. Each can be undone, since nothing that was handed in is changed."""
+
+    removal: Removal | None = None
+    name: str | None = None  # in place of all that its row or its file's name says
+    class_list_row: int | None = None  # whose work it is
+    same_pupil_as: int | None = None  # or that it is by the author of this other submission
+    accepted_mark: float | None = None  # she has read it, and has no more doubt about this mark
+    list_mark: str | None = None  # a different mark in the class list, which she has seen
+    replaces_list_mark: bool = False
+
+
+@dataclass
 class Submission:
-    """One file, or one cell of a sheet."""
+    """One file, or one cell of a sheet. Its text never changes, so a mark stays with the words that earned it."""
 
     row: int  # its place among the class's submissions, from 0
     author: Author
     text: str
-    where: str = ""  # its file, or its sheet and line
+    where: str = ""  # its file, or its sheet and line; blank if the teacher added it
     fault: Fault | None = None  # why it could not be read, or read whole
     teacher_mark: float | None = None
     score: Score | None = None
     is_late: bool = False
     is_skipped: bool = False  # when it was offered for marking
+    sheet_mark: float | None = None  # the mark that its sheet came with
+    earlier_mark: float | None = None  # the scorer's, if its latest learning moved it
+    version: int = 0  # how often she has saved a mark, so that a stale form is noticed
+    decisions: Decisions = field(default_factory=Decisions)
+
+    @property
+    def signed(self) -> Author:
+        """The author, with any name that the teacher gave."""
+        name = self.decisions.name
+        return Author(name, name, task=self.author.task) if name else self.author
+
+    @property
+    def is_unread(self) -> bool:
+        return bool(self.fault and self.fault.flag == UNREAD)
 
     @property
     def mark(self) -> Mark | None:
@@ -85,7 +117,7 @@ class Submission:
         scorer_flags = self.score.flags if self.score else []
         if not self.fault:
             return scorer_flags
-        return [UNREAD] if self.fault.flag == UNREAD else [self.fault.flag, *scorer_flags]
+        return [UNREAD] if self.is_unread else [self.fault.flag, *scorer_flags]
 
 
 @dataclass
@@ -93,13 +125,23 @@ class Pupil:
     """One for each person, whether or not anything was handed in."""
 
     name: str
-    submissions: list[Submission]
+    submissions: list[Submission] = field(default_factory=list)
     class_list_row: int | None = None
+    offers: tuple[int, ...] = ()  # if they are not on the class list, the rows that they might be
+    set_aside: dict[int, str] = field(default_factory=dict)  # why a submission is not their essay, by its row
+
+    @property
+    def candidates(self) -> list[Submission]:
+        return [submission for submission in self.submissions if submission.row not in self.set_aside]
+
+    @property
+    def essay(self) -> Submission | None:
+        """The one that counts. Among several, the teacher must choose."""
+        return self.candidates[0] if len(self.candidates) == 1 else None
 
     @property
     def mark(self) -> Mark | None:
-        """With several submissions, it is not known which counts."""
-        return self.submissions[0].mark if len(self.submissions) == 1 else None
+        return self.essay.mark if self.essay else None
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,23 @@
 """The marks that an assignment may be given, as a teacher describes and types them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from essay_scoring.data.cells import folded, parse_number
-from essay_scoring.data.marks import Marks
+from essay_scoring.data.marks import Marks, is_highest_first, out_of
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
 from essay_scoring.model.scale import Grades, ScoreScale, format_score
 
-RANGE = re.compile(r"(-?[\d.]+) ?(?:to|-|\u2013) ?([\d.]+)(?:,? in (halves|thirds|steps of ([\d.]+)))?", re.IGNORECASE)
+STEPS = r"(?: marks| points)?(?:,? in (?P<step>halves|thirds|steps of (?P<size>[\d.]+)))?\.?"
+RANGE = re.compile(
+    rf"(?:from )?(?P<low>-?[\d.]+) ?(?:to|-|\u2013) ?(?P<high>[\d.]+)(?P<share> ?%)?{STEPS}", re.IGNORECASE
+)
+OUT_OF = re.compile(rf"(?P<low>)(?:marks? |marked )?(?P<share>out of|/|) ?(?P<high>\d+){STEPS}", re.IGNORECASE)
+PERCENT = re.compile(r"%|per ?cent(ages?)?", re.IGNORECASE)
+NO_GRADES = {"to", "out", "of", "from", "between", "and", "in", "marks", "points", "-"}  # a sentence, not a list
 NAMED_STEPS = {"halves": 0.5, "thirds": 1 / 3}
 TYPING_TOLERANCE = 0.006  # so that 1.33 is a third
 
@@ -20,6 +26,7 @@ TYPING_TOLERANCE = 0.006  # so that 1.33 is a third
 class MarkScheme:
     scale: ScoreScale
     grades: Grades = None
+    is_share: bool = field(default=False, compare=False)  # whether she said that they are out of the top mark
 
     @classmethod
     def of_config(cls, config: Any) -> "MarkScheme":
@@ -27,28 +34,53 @@ class MarkScheme:
         return cls(config.scale.with_calibration(), config.grades)
 
     @classmethod
+    def of_settings(cls, settings: dict[str, Any]) -> "MarkScheme":
+        """That of a saved scorer's config.json, with no need for torch."""
+        scale = ScoreScale(settings["score_min"], settings["score_max"], settings.get("score_step", 1))
+        return cls(scale, settings.get("grades"))
+
+    @classmethod
     def from_description(cls, description: str) -> "MarkScheme":
-        """Such as "1 to 6", "0-20 in halves" or "E D C B A"."""
-        if found := RANGE.fullmatch(description.strip()):
-            low, high = parse_number(found[1]), parse_number(found[2])
-            if low is not None and high is not None:
-                step = NAMED_STEPS.get((found[3] or "").lower()) or parse_number(found[4] or "1")
-                if low >= high or not step:
-                    raise InputError('Give the lowest mark and then the highest, as in "1 to 6".')
-                checked = DataSettings(score_range=[low, high], score_step=step)
-                return cls(infer_scale([], checked.score_range, checked.score_step))
+        """Such as "1 to 6", "0-20 in halves", "out of 20" or "E D C B A"."""
+        description = " ".join(description.split())
+        numbers = RANGE.fullmatch(description) or OUT_OF.fullmatch(PERCENT.sub("out of 100", description))
+        if numbers:
+            low, high = parse_number(numbers["low"] or "0"), parse_number(numbers["high"])
+            step = NAMED_STEPS.get((numbers["step"] or "").lower()) or parse_number(numbers["size"] or "1")
+            if low is None or high is None or low >= high or not step:
+                raise InputError('Give the lowest mark and then the highest, as in "1 to 6".')
+            checked = DataSettings(score_range=[low, high], score_step=step)
+            is_share = bool(numbers["share"]) and ("%" not in numbers["share"] or high == 100)
+            return cls(infer_scale([], checked.score_range, checked.score_step), is_share=is_share)
 
         grades = [grade.strip() for grade in description.split("," if "," in description else None) if grade.strip()]
-        if len(grades) < 2 or "to" in grades:
+        if len(grades) < 2 or NO_GRADES & set(map(folded, grades)):
             raise InputError(
-                'Say what your marks are, as in "1 to 6", or list them from the lowest, as in "E D C B A".'
+                'Say what your marks are, as in "1 to 6" or "out of 20", or list them from the lowest, as in '
+                '"E D C B A". Put commas between grades that have several words.'
             )
         if len({folded(grade) for grade in grades}) < len(grades):
-            raise InputError("List each of your marks once.")
-        usual_order = Marks.of(grades).grades or []
-        if [grade for grade in usual_order if grade in grades] == grades[::-1]:
+            raise InputError("List each of your marks once. Put commas between grades that have several words.")
+        if is_highest_first(grades):
             grades.reverse()
         return cls(ScoreScale(1, len(grades)), Marks.of([], grades).grades)
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether its marks are names, and not numbers."""
+        return isinstance(self.grades, list)
+
+    @property
+    def out_of(self) -> float | None:
+        """The whole that a mark is a share of, if she has said so."""
+        return self.scale.score_max if self.is_share else out_of(self.grades)
+
+    @property
+    def description(self) -> str:
+        """As she could type it."""
+        if self.is_share and self.scale.score_min == 0:
+            return str(self).replace("0 to", "out of", 1)
+        return str(self)
 
     def __str__(self) -> str:
         return (
@@ -59,7 +91,10 @@ class MarkScheme:
         return format_score(score, self.grades)
 
     def parse(self, typed: str) -> float:
-        value = Marks(self.grades).value(typed.strip())
+        marks = Marks(self.grades)
+        if not self.grades and out_of(Marks.of([typed]).grades) == self.scale.score_max:
+            marks = Marks.of([typed])  # 14/20, or 70%
+        value = marks.value(typed.strip())
         for score in self.scale.scores:
             if value is not None and abs(score - value) < TYPING_TOLERANCE:
                 return score

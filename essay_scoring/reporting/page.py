@@ -47,7 +47,8 @@ def advice_for(evidence: Evidence, runs: Sequence[RunResult]) -> Advice:
     if details.get("seen_in_training"):  # its own advice leaves those essays out
         return Advice(**details["advice"]) if "advice" in details else NO_ADVICE
     scores = evidence.human, evidence.predicted, evidence.baseline
-    return advise(*scores, evidence.scale, details.get("grades"), details.get("error_after_more_marks"), is_unfit)
+    later, unmarked = details.get("error_after_more_marks"), details.get("unmarked_essays")
+    return advise(*scores, evidence.scale, details.get("grades"), later, is_unfit, unmarked)
 
 
 def render(

@@ -243,9 +243,11 @@ class Experiment:
             has_read_them = not isinstance(run.split, HeldOutSplit)
             saved = SavedScorer(self.scorer_of(run), run.split.parts.get("train"), has_read_them)
             scorers[prompt_of(run.split.place)] = saved
+        score_to_files(essays, scorers, self.learner.recipe, scoring, self.scores_file(scoring))
+
+    def scores_file(self, scoring: ScoringSettings) -> Path:
         folder = self.path if self.data.several_prompts else self.runs[0].folder.path
-        destination = Path(scoring.predictions_file or folder / PREDICTIONS)
-        score_to_files(essays, scorers, self.learner.recipe, scoring, destination)
+        return Path(scoring.predictions_file or folder / PREDICTIONS)
 
     @property
     def results(self) -> list[RunResult]:

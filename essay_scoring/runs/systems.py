@@ -11,15 +11,18 @@ import pandas as pd
 
 from essay_scoring.data.cells import natural_order
 from essay_scoring.data.formats import read_table
+from essay_scoring.data.headers import bare
 from essay_scoring.data.splits import POOLED
 from essay_scoring.data.tables import cell_text
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.metrics import qwk
 from essay_scoring.reporting.summary import systems_of
-from essay_scoring.results.predictions import Predictions
+from essay_scoring.results.predictions import SCORES, Predictions
 from essay_scoring.results.run_result import RunResult, find_results
 
 Place = tuple[str, int]  # a prompt and a fold
+
+COLUMNS = {bare(title): title for title in ("id", "prompt", "fold", "seed", *SCORES)}  # in any case
 
 
 @dataclass(eq=False)
@@ -65,6 +68,7 @@ class System:
 
     @classmethod
     def _of_essays(cls, table: pd.DataFrame, name: str) -> "System":
+        table = table.rename(columns=lambda title: COLUMNS.get(bare(str(title)), title))
         predictions, rows = Predictions.from_table(table, name), defaultdict(list)
         folds, seeds = (_whole_numbers(table, column, name) for column in ("fold", "seed"))
         for row, prompt in enumerate(predictions.prompts):

@@ -14,6 +14,7 @@ from essay_scoring.data.splitting import TooFew
 from essay_scoring.features.cache import cache_root, caching_in
 from essay_scoring.marking.choosing import ranked_submissions, spanning
 from essay_scoring.marking.intake import UnscoredEssays, read_unscored
+from essay_scoring.marking.register import pupils_of
 from essay_scoring.marking.sheets import Sheet
 from essay_scoring.scorer import EssayScorer, score_submissions
 from essay_scoring.training.recipe import Recipe
@@ -39,7 +40,8 @@ def choice_sheet(essays: UnscoredEssays, count: int, data: DataSettings, recipe:
         settings = {name: value for name, value in vars(data).items() if name != "data_file"}
         with suppress(TooFew), caching_in(cache_root()):  # with too few marks, length ranks them
             score_submissions(EssayScorer.train(data.data_file, recipe, **settings), essays.submissions)
-    ranked = [submission.row for submission in ranked_submissions(essays.submissions)]
+    candidates = [essay for pupil in pupils_of(essays.submissions, None) for essay in pupil.candidates]
+    ranked = [essay.row for essay in ranked_submissions(sorted(candidates, key=lambda essay: essay.row))]
     chosen, ranks = set(spanning(ranked, marked, count)), {row: rank for rank, row in enumerate(ranked, 1)}
     logger.info(
         f"Picked {len(chosen)} of {len(ranked)} essays, beside {len(marked)} already marked. A rank is no mark."

@@ -16,17 +16,16 @@ from essay_scoring.training.recipe import Recipe
 def marked_essays(assignment: Assignment) -> list[dict[str, Any]]:
     """The rows to learn from. A mark for an essay with no text teaches nothing."""
     rows = []
-    for submission in assignment.submissions:
-        mark, is_empty = submission.teacher_mark, "empty" in submission.flags or not submission.text.strip()
-        if mark is not None and not is_empty:
-            written = assignment.scheme.format(mark) if isinstance(assignment.scheme.grades, list) else mark
-            rows.append({"id": submission.row, "essay": submission.text, "score": written})
+    for row, mark in assignment.lesson.marks.items():
+        essay = assignment.submissions[row]
+        if essay.text.strip() and "empty" not in essay.flags:
+            written = assignment.scheme.format(mark) if assignment.scheme.is_graded else mark
+            rows.append({"id": row, "essay": essay.text, "score": written})
     return rows
 
 
 def _texts_on_time(assignment: Assignment) -> list[str]:
-    """A late essay is not learnt from, so that adding one moves no other mark."""
-    return [submission.text for submission in assignment.submissions if not submission.is_late]
+    return [assignment.submissions[row].text for row in assignment.lesson.essays]
 
 
 def _question(assignment: Assignment) -> str | None:

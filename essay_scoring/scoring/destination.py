@@ -9,7 +9,7 @@ from essay_scoring.data.formats.workbook import check_fits_workbook
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError
-from essay_scoring.files import check_writable
+from essay_scoring.files import check_not_open, check_writable
 from essay_scoring.marking.intake import UnscoredEssays
 from essay_scoring.results.run_result import HELD_OUT, IDENTITY
 from essay_scoring.scoring.settings import FEEDBACK, GRADEBOOK, PREDICTIONS, TO_CHECK, ScoringSettings
@@ -49,12 +49,13 @@ def check_destination(
     if path.suffix.lower() == ".xlsx":
         check_fits_workbook(essays.table)
     check_writable(path)
+    check_not_open([path, beside(path, TO_CHECK), beside(path, GRADEBOOK)])
 
 
 def _check_overwrites_no_input(path: Path, data: DataSettings, scoring: ScoringSettings) -> None:
     outputs = [path, *(beside(path, name) for name in (TO_CHECK, GRADEBOOK, FEEDBACK))]
     inputs = [scoring.predict_file, scoring.roster_file, data.data_file, data.train_file, data.validation_file]
-    inputs += [data.test_file, *asap.DEFAULT_FILES, asap.sample_file()]
+    inputs += [scoring.answers_file, scoring.convert_marks, data.test_file, *asap.DEFAULT_FILES, asap.sample_file()]
     hint = "Choose another `predictions_file`."
     for source in filter(None, inputs):
         file, _ = split_sheet(str(source))

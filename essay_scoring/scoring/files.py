@@ -16,13 +16,14 @@ from essay_scoring.errors import some
 from essay_scoring.features.cache import cache_root, caching_in
 from essay_scoring.features.runtime import on_main_process
 from essay_scoring.features.saved import saved_settings
+from essay_scoring.files import check_not_open, write_atomically
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import match_checks
+from essay_scoring.marking.checks import holding_back
 from essay_scoring.marking.feedback import write_feedback
 from essay_scoring.marking.intake import UnscoredEssays
 from essay_scoring.marking.records import Score, Submission
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.sheets import gradebook_sheet, score_sheet, to_check_sheet
+from essay_scoring.marking.sheets import gradebook_bytes, score_sheet, to_check_sheet
+from essay_scoring.marking.tally import tally_of
 from essay_scoring.model.configuration_aes import EssayScoringConfig
 from essay_scoring.scorer import EssayScorer, explain_texts, score_submissions
 from essay_scoring.scoring.destination import beside, check_no_clash
@@ -59,15 +60,12 @@ def score_to_files(
             fields += SIMILAR_COLUMNS
     if not essays.has_teacher_marks:
         check_no_clash(essays.table, fields)
-    scheme = MarkScheme.of_config(configs[0])
-    if any(config.grades != scheme.grades for config in configs):
-        scheme = MarkScheme(scheme.scale)
-    assignment = essays.assignment(scheme, scoring.pass_mark)
 
     for prompt, saved in scorers.items():
         if submissions := essays.for_prompt(prompt):
             scorer = EssayScorer.load(saved.source, recipe.precision, question=recipe.question)
             _score(scorer, saved, submissions, essays.table, scoring.explain)
+    assignment = essays.scored()
     _warn_of_flags(assignment, essays.table)
     on_main_process(lambda: _write(assignment, essays.table, fields, destination, scoring.explain))
 
@@ -113,7 +111,7 @@ def _warn_of_scorer(scorer: EssayScorer, submissions: list[Submission], table: T
 
 
 def _warn_of_flags(assignment: Assignment, table: Table) -> None:
-    flagged = [submission for submission in assignment.submissions if submission.score and submission.flags]
+    flagged = [essay for essay in assignment.essays if essay.score and essay.flags]
     if empty := [submission.row for submission in flagged if "empty" in submission.flags]:
         logger.warning(f"{table.name}: {len(empty)} essays are empty and get no score, on {table.listing(empty)}.")
     if flagged:
@@ -122,21 +120,39 @@ def _warn_of_flags(assignment: Assignment, table: Table) -> None:
         logger.warning(f"A person should read {len(flagged):,} flagged essays: {listed}.")
 
 
+def _tell_of_class(assignment: Assignment, table: Table) -> None:
+    tally = tally_of(assignment, table.left_out)
+    logger.info(f"{table.name}: {tally}.")
+    set_aside = [item.name for item in tally.left_out if item.row is not None]
+    if set_aside:
+        logger.warning(f"{len(set_aside)} submissions are set aside, as no pupil's essay: {some(set_aside)}.")
+    if tally.missing:
+        logger.warning(f"{len(tally.missing)} pupils have no submission: {some(item.name for item in tally.missing)}.")
+    held_back = dict.fromkeys(assignment.name_of(assignment.submissions[row]) for row, _ in holding_back(assignment))
+    if held_back:
+        logger.warning(
+            f"{len(held_back)} pupils' marks are held back: {some(held_back)}. The essays to check say why, and "
+            "`answers_file` takes your answers."
+        )
+
+
 def _write(assignment: Assignment, table: Table, fields: list[str], path: Path, explain: bool) -> None:
     to_check, gradebook = beside(path, TO_CHECK), beside(path, GRADEBOOK)
     sheets = {path: score_sheet(assignment, table, fields), to_check: to_check_sheet(assignment)}
-    if assignment.class_list:
-        sheets[gradebook] = gradebook_sheet(assignment)
-        logger.info(f"The marks are in the column {assignment.class_list.title!r} of {gradebook}")
-        if missing := [pupil.name for pupil in assignment.missing_pupils]:
-            logger.warning(f"{len(missing)} pupils have no submission: {some(missing)}.")
-        if unplaced := [assignment.submissions[row].author.label for row in match_checks(assignment)]:
-            logger.warning(f"{len(unplaced)} essays are doubled or unmatched, and are not filled in: {some(unplaced)}.")
+    book = gradebook_bytes(assignment) if assignment.class_list else None
+    check_not_open([*sheets, gradebook] if book else sheets)  # so that they never disagree
+    _tell_of_class(assignment, table)
     for destination, (header, *rows) in sheets.items():
         write_table(destination, header, rows)
-    logger.info(
-        f"Wrote {len(sheets[path]) - 1:,} rows to {path}, and {len(sheets[to_check]) - 1:,} to check to {to_check}"
-    )
+    waiting = len(sheets[to_check]) - 1
+    logger.info(f"Wrote {len(sheets[path]) - 1:,} rows to {path}, and {waiting:,} to check to {to_check}")
+    if book:
+        write_atomically(gradebook, book)
+        logger.info(f"The class list is filled in as {gradebook}")
+        if waiting:
+            logger.warning(f"Read {to_check} before you upload it: {waiting:,} of its rows wait on a check.")
+    elif gradebook.exists():
+        logger.warning(f"{gradebook} is from an earlier command, and may be out of date. Give `roster_file` again.")
     if explain:
         write_feedback(assignment, beside(path, FEEDBACK))
         logger.info(f"The pupils' pages are in {beside(path, FEEDBACK)}")

@@ -1,23 +1,55 @@
 """Reading the essays that a command is to score, with no need for torch."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from essay_scoring.data.columns import find_column
 from essay_scoring.data.corpus import Corpus
-from essay_scoring.data.formats import read_table
-from essay_scoring.data.marks import pass_score
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import Split, prompt_of
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.intake import UnscoredEssays, read_unscored
+from essay_scoring.errors import InputError, some
+from essay_scoring.marking.conversion import read_conversion
+from essay_scoring.marking.gradebook import placing
+from essay_scoring.marking.intake import GradebookRequest, UnscoredEssays, read_unscored
 from essay_scoring.marking.routing import route
+from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.scoring.settings import ScoringSettings
 
+logger = logging.getLogger(__name__)
 
-def read_class_list(data: DataSettings, scoring: ScoringSettings) -> ClassList | None:
-    if not scoring.roster_file:
-        return None
-    return ClassList(read_table(scoring.roster_file, data.encoding), scoring.grade_column)
+
+def prepare_class(
+    essays: UnscoredEssays, schemes: Sequence[MarkScheme], data: DataSettings, scoring: ScoringSettings
+) -> None:
+    """There is a scheme for each prompt's scorer."""
+    scheme = schemes[0]
+    if any(other.grades != scheme.grades for other in schemes):
+        scheme = MarkScheme(scheme.scale)
+    request = GradebookRequest(
+        scoring.roster_file,
+        scoring.pass_mark,
+        scoring.grade_column,
+        scoring.convert_marks,
+        scoring.answers_file,
+        data.encoding,
+    )
+    essays.prepare(scheme, request)
+    class_list = essays.assignment.class_list if essays.assignment else None
+    if not class_list:
+        return
+    column, written = placing(class_list, scheme, scoring.grade_column, read_conversion(scoring.convert_marks))
+    if (column.maximum or column.options or scoring.convert_marks) and any(other != scheme for other in schemes):
+        raise InputError(
+            "The prompts have different scales, and one column cannot take them all.", "Choose one with `prompt`."
+        )
+    top = max(written)
+    logger.info(f"The marks go in the column {column.title!r}, where {scheme.format(top)} is written {written[top]}.")
+    if column.position is None and class_list.platform and class_list.columns_to_offer:
+        logger.warning(
+            f"{class_list.platform} will take {column.title!r} for a new assignment. To fill one that it has, give "
+            f"`grade_column` as one of {some(map(repr, class_list.columns_to_offer))}."
+        )
 
 
 def essays_beside(
@@ -34,8 +66,7 @@ def essays_beside(
     else:
         scoring.refuse_idle_settings()
         return None
-    essays.class_list = read_class_list(data, scoring)
-    pass_score(scoring.pass_mark, corpus.grades)  # a wrong one is refused before the long work
+    prepare_class(essays, [MarkScheme(split.scale, corpus.grades) for split in splits], data, scoring)
     return essays
 
 

@@ -101,7 +101,8 @@ def _advice(
     if rows is not None:
         scores, baseline = scores.select(rows), baseline[list(rows)]
     later, scale = result.details.get("error_after_more_marks"), split.marking_scale
-    advice = advise(scores.human, scores.predicted, baseline, scale, config.grades, later, bool(result.unfit))
+    is_unfit, unmarked = bool(result.unfit), result.details.get("unmarked_essays")
+    advice = advise(scores.human, scores.predicted, baseline, scale, config.grades, later, is_unfit, unmarked)
     return {"advice": vars(advice)}
 
 

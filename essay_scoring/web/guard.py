@@ -68,7 +68,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit, received = MAX_UPLOAD_BYTES if scope["path"] == "/assignments" else MAX_BODY_BYTES, 0
+        limit, received = MAX_UPLOAD_BYTES if scope["path"].startswith("/assignments") else MAX_BODY_BYTES, 0
 
         async def counting() -> Message:
             nonlocal received

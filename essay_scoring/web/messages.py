@@ -4,8 +4,9 @@ from essay_scoring.errors import EssayScoringError
 
 HINTS = {
     "encoding": "It may be cut off. Save it again as a workbook (.xlsx).",
-    "grades": "Correct it in your file, or start again and list your marks from the lowest.",
-    "grade_column": "Leave only one empty column for the marks.",
+    "grades": "Correct it in your file, or list your marks from the lowest under Settings.",
+    "grade_column": "Choose the column for the marks.",
+    "convert_marks": "Say how your marks should be written there.",
     "score_range": "Check the marks that you described.",
     "score_step": "Check the marks that you described.",
 }

@@ -25,7 +25,9 @@ SETTLE_SECONDS = 1.0  # a folder that changed since then may be half copied
 GRACE_SECONDS = 5.0  # one that has been gone for less may be about to be replaced
 FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
-Stamp = list[tuple[int, int, int]]
+Stamp = list[
+    tuple[int, int, int, int]
+]  # for each file: when it last changed, when it was written, its size and its inode
 
 
 @dataclass
@@ -39,7 +41,8 @@ def _stamp(folder: Path | None) -> Stamp:
     """Empty unless the folder has both settings and weights."""
     try:
         files = [folder / name for name in FILES if name in FILES[:2] or (folder / name).exists()] if folder else []
-        return [(x.st_ctime_ns, x.st_size, x.st_ino) for x in map(Path.stat, files)]
+        # On Windows, ctime is when a file was created, and stays when the file is written over.
+        return [(max(s.st_ctime_ns, s.st_mtime_ns), s.st_mtime_ns, s.st_size, s.st_ino) for s in map(Path.stat, files)]
     except OSError:
         return []
 

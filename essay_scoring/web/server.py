@@ -1,5 +1,6 @@
 """The page and the service as one application, and starting it."""
 
+import mimetypes
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,7 @@ from essay_scoring.training.recipe import Recipe
 from essay_scoring.version import __version__
 from essay_scoring.web.guard import Guard, is_loopback
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages import essays, starting, whole_class
+from essay_scoring.web.pages import class_lists, columns, essays, finishing, marking, settings, starting, whole_class
 from essay_scoring.web.pages.screens import html
 from essay_scoring.web.registry import ScorerRegistry
 from essay_scoring.web.service import service_routes
@@ -29,8 +30,12 @@ def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAP
     registry = ScorerRegistry(folder, recipe.precision)
     app.include_router(service_routes(registry))
     app.state.worker = Worker(Store(folder), registry, recipe)
-    for pages in (starting, essays, whole_class):
+    app.state.open_essays, app.state.starts = marking.OpenEssays(), starting.Starts()
+    for pages in (starting, columns, marking, essays, whole_class, class_lists, settings, finishing):
         app.include_router(pages.router)
+    # Windows's registry may call a script plain text, and a browser then refuses to run it.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token)
 

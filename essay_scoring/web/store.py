@@ -1,56 +1,35 @@
 """An assignment on the disk: a folder with one SQLite file, and the features of its essays."""
 
-import json
-import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.data.marks import pass_score
-from essay_scoring.data.tables import Table
 from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.evaluation.advice import Advice
+from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.records import Score, Submission
+from essay_scoring.marking.records import Score
 from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.web import records
+from essay_scoring.marking.upload import Choices, Upload
+from essay_scoring.web import database, records
+from essay_scoring.web.database import FORMAT_VERSION, SCHEMA, read_facts, write_facts
+from essay_scoring.web.migration import migrate_from_format_1
 
-FORMAT_VERSION = 1
 FOLDER, DATABASE = ".assignments", "assignment.sqlite"
-SCHEMA = f"""
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE essays (
-    row INTEGER PRIMARY KEY, author TEXT NOT NULL, text TEXT NOT NULL, fault TEXT, is_late INTEGER NOT NULL,
-    mark REAL, version INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0, score TEXT
-);
-INSERT INTO facts VALUES ('revision', '0');
-PRAGMA user_version = {FORMAT_VERSION};
-"""
-NEXT_REVISION = "UPDATE facts SET value = value + 1 WHERE name = 'revision'"
 
 
 class Gone(EssayScoringError):
     """There is no such assignment or essay."""
 
 
-class Conflict(EssayScoringError):
-    """The mark was changed since this page was opened."""
-
-
 @dataclass(frozen=True)
 class Details:
-    """What the teacher said of an assignment when she started it."""
-
     title: str
-    scheme: MarkScheme
     started: float
-    question: str | None = None
-    pass_mark: str | None = None  # as she typed it
     scorer: str | None = None  # the name of a saved one, which then gives the marks
 
 
@@ -58,7 +37,7 @@ class Details:
 class State:
     """How far the work on an assignment has got."""
 
-    revision: int  # it rises with each mark or essay
+    revision: int  # it rises with each change that could move a score
     learnt_revision: int | None  # the one that the scores are from
     is_confirmed: bool  # whether she has chosen the columns
     stopped: str | None  # why the work has stopped
@@ -71,6 +50,19 @@ class State:
         return self.is_confirmed and self.learnt_revision != self.revision
 
 
+@dataclass(frozen=True)
+class Download:
+    """The gradebook as she last took it away."""
+
+    checksum: str
+    marks: list[tuple[str, str]]  # each pupil's name and mark
+
+
+def _work_of(assignment: Assignment) -> tuple:
+    """All that the scores depend on."""
+    return assignment.lesson, [essay.row for essay in assignment.essays], assignment.scheme, assignment.question
+
+
 class StoredAssignment:
     """Each change is one transaction, which is on the disk when its method returns."""
 
@@ -78,119 +70,86 @@ class StoredAssignment:
         self.folder, self.key = folder, folder.name
 
     @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        address = f"{(self.folder / DATABASE).absolute().as_uri()}?mode=rw"
+    def _open(self, to_write: bool = False) -> Iterator[sqlite3.Connection]:
+        path = self.folder / DATABASE
         try:
-            with closing(sqlite3.connect(address, timeout=30, uri=True)) as db:
-                (version,) = db.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise InputError(f"This assignment has format version {version}. Upgrade essay-scoring to open it.")
+            # By its path: SQLite refuses the file:// address of a network share.
+            with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as db:
+                db.row_factory = sqlite3.Row
                 db.execute("PRAGMA synchronous = EXTRA")
+                self._bring_up_to_date(db)
                 with db:
+                    db.execute("BEGIN IMMEDIATE" if to_write else "BEGIN")
                     yield db
         except sqlite3.DatabaseError as error:
-            if not (self.folder / DATABASE).exists():
+            if not path.exists():
                 raise Gone("This assignment has been deleted.") from error
             raise SaveError(f"The assignment's file cannot be used ({error}). Check the disk's free space.") from error
 
+    @staticmethod
+    def _bring_up_to_date(db: sqlite3.Connection) -> None:
+        def version() -> int:
+            return db.execute("PRAGMA user_version").fetchone()[0]
+
+        if version() > FORMAT_VERSION:
+            raise InputError(f"This assignment has format version {version()}. Upgrade essay-scoring to open it.")
+        if version() == 1:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if version() == 1:  # another request may have got there first
+                    migrate_from_format_1(db)
+
     def _read(self, *names: str) -> list[Any]:
-        """The values of these rows of the table `facts`, with None for one that is not there."""
-        query = f"SELECT name, value FROM facts WHERE name IN ({', '.join('?' for _ in names)})"
         with self._open() as db:
-            values = dict(db.execute(query, names))
-        return [json.loads(values.get(name, "null")) for name in names]
+            return read_facts(db, *names)
 
-    def _write(self, facts: dict[str, Any], scores: Mapping[int, Score | None] | None = None) -> None:
-        with self._open() as db:
-            db.executemany("REPLACE INTO facts VALUES (?, ?)", [(name, json.dumps(x)) for name, x in facts.items()])
-            for row, score in (scores or {}).items():
-                db.execute("UPDATE essays SET score = ? WHERE row = ?", (json.dumps(score and score.fields), row))
+    def _write(self, facts: dict[str, Any]) -> None:
+        with self._open(to_write=True) as db:
+            write_facts(db, facts)
 
-    def describe(self, details: Details, upload: Table) -> None:
-        self._write(
-            {
-                "title": details.title,
-                "scale": records.scale_record(details.scheme.scale),
-                "grades": details.scheme.grades,
-                "started": details.started,
-                "question": details.question,
-                "pass_mark": details.pass_mark,
-                "scorer": details.scorer,
-                "table": records.table_record(upload),
-            }
-        )
+    def describe(self, details: Details, assignment: Assignment, upload: Upload) -> None:
+        """The assignment has no submissions until its columns are chosen."""
+        facts = {"title": details.title, "started": details.started, "scorer": details.scorer}
+        self._write(facts | database.facts_of(assignment) | {"upload": records.upload_record(upload)})
 
     def details(self) -> Details:
-        title, scale, grades, *rest = self._read(
-            "title", "scale", "grades", "started", "question", "pass_mark", "scorer"
-        )
-        return Details(title, MarkScheme(records.scale_from(scale), grades), *rest)
+        return Details(*self._read("title", "started", "scorer"))
 
-    def upload(self) -> Table:
-        return records.table_from(*self._read("table"))
+    def upload(self) -> Upload:
+        return records.upload_from(*self._read("upload"))
+
+    def choices(self) -> Choices | None:
+        (record,) = self._read("choices")
+        return records.choices_from(record) if record else None
 
     def state(self) -> State:
-        names = "revision", "learnt_revision", "confirmed", "stopped", "feedback", "advice", "is_unfit"
-        revision, learnt, confirmed, stopped, feedback, advice, is_unfit = self._read(*names)
+        names = "revision", "learnt_revision", "choices", "stopped", "feedback", "advice", "is_unfit"
+        revision, learnt, choices, stopped, feedback, advice, is_unfit = self._read(*names)
         return State(
-            revision, learnt, bool(confirmed), stopped, bool(feedback), records.advice_from(advice), bool(is_unfit)
+            revision, learnt, bool(choices), stopped, bool(feedback), records.advice_from(advice), bool(is_unfit)
         )
 
     def load(self) -> Assignment:
-        details, (class_list, is_unfit) = self.details(), self._read("roster", "is_unfit")
         with self._open() as db:
-            rows = db.execute("SELECT row, author, text, fault, mark, score, is_late, skipped FROM essays ORDER BY row")
-            submissions = [_submission(bool(is_unfit), *values) for values in rows]
-        return Assignment(
-            submissions,
-            details.scheme,
-            ClassList(records.table_from(class_list)) if class_list else None,
-            pass_score(details.pass_mark, details.scheme.grades),
-            details.question,
-        )
+            return database.read_assignment(db)
 
-    def add(self, submissions: Iterable[Submission], first: bool = False) -> int:
-        """Give the last row. The `first` submissions are added once, however often that is asked."""
-        with self._open() as db:
-            db.execute(NEXT_REVISION)
-            (count,) = db.execute("SELECT count(*) FROM essays").fetchone()
-            for submission in [] if first and count else submissions:
-                author, fault = records.author_record(submission.author), records.fault_record(submission.fault)
-                db.execute(
-                    "INSERT INTO essays (row, author, text, fault, is_late, mark) VALUES (?, ?, ?, ?, ?, ?)",
-                    (
-                        count,
-                        json.dumps(author),
-                        submission.text,
-                        json.dumps(fault),
-                        submission.is_late,
-                        submission.teacher_mark,
-                    ),
-                )
-                count += 1
-            db.execute("REPLACE INTO facts VALUES ('confirmed', 'true')")
-        return count - 1
+    @contextmanager
+    def editing(self, facts: Mapping[str, Any] | None = None) -> Iterator[Assignment]:
+        """What is done to the assignment is saved, with these other facts, unless an error is raised."""
+        with self._open(to_write=True) as db:
+            assignment = database.read_assignment(db)
+            rows, work = set(map(database.row_of, assignment.submissions)), _work_of(assignment)
+            yield assignment
+            database.write_rows(db, set(map(database.row_of, assignment.submissions)) - rows)
+            write_facts(db, {**database.facts_of(assignment), **(facts or {})})
+            if _work_of(replace(assignment)) != work:
+                db.execute("UPDATE facts SET value = value + 1 WHERE name = 'revision'")
 
-    def mark_versions(self) -> list[int]:
-        """For each submission, how often its mark has changed. A form carries this, so a stale one is noticed."""
-        with self._open() as db:
-            return [version for (version,) in db.execute("SELECT version FROM essays ORDER BY row")]
-
-    def set_mark(self, row: int, mark: float | None, version: int) -> None:
-        with self._open() as db:
-            change = "UPDATE essays SET mark = ?, version = version + 1 WHERE row = ? AND version = ?"
-            if not db.execute(change, (mark, row, version)).rowcount:
-                raise Conflict(
-                    "This essay's mark was changed in another tab, so yours was not saved. Look, and save it again."
-                )
-            db.execute(NEXT_REVISION)
-
-    def skip(self, row: int) -> None:
-        with self._open() as db:
-            db.execute("UPDATE essays SET skipped = 1 WHERE row = ?", (row,))
-
-    def set_class_list(self, class_list: ClassList) -> None:
-        self._write({"roster": records.table_record(class_list.table)})
+    def read_upload(self, choices: Choices) -> None:
+        upload = self.upload()
+        with self.editing({"choices": records.choices_record(choices)}) as assignment:
+            fresh, assignment.scheme = upload.read(choices, assignment.scheme)
+            changes.reread(assignment, fresh)
 
     def set_stopped(self, reason: str | None) -> None:
         self._write({"stopped": reason})
@@ -198,36 +157,22 @@ class StoredAssignment:
     def set_wants_feedback(self, wanted: bool) -> None:
         self._write({"feedback": wanted})
 
-    def set_scores(self, assignment: Assignment, revision: int, advice: Advice | None, is_unfit: bool) -> None:
+    def set_scores(
+        self, scores: Mapping[int, Score | None], scheme: MarkScheme, revision: int, advice: Advice | None
+    ) -> None:
+        """Unless she has changed the scheme since these were worked out."""
+        is_unfit = any(score.scorer_is_unfit for score in scores.values() if score)
         facts = {"learnt_revision": revision, "advice": records.advice_record(advice), "is_unfit": is_unfit}
-        self._write(facts, {submission.row: submission.score for submission in assignment.submissions})
+        with self.editing(facts) as assignment:
+            if assignment.scheme == scheme:
+                changes.take_scores(assignment, scores)
 
-    def set_score(self, row: int, score: Score) -> None:
-        self._write({}, {row: score})
+    def last_download(self) -> Download | None:
+        (record,) = self._read("download")
+        return Download(record["checksum"], [(name, mark) for name, mark in record["marks"]]) if record else None
 
-
-def _submission(
-    is_unfit: bool,
-    row: int,
-    author: str,
-    text: str,
-    fault: str,
-    mark: float | None,
-    score: str | None,
-    late: int,
-    skipped: int,
-) -> Submission:
-    fields = json.loads(score or "null")
-    return Submission(
-        row,
-        records.author_from(json.loads(author)),
-        text,
-        fault=records.fault_from(json.loads(fault)),
-        teacher_mark=mark,
-        score=Score(fields, is_unfit) if fields else None,
-        is_late=bool(late),
-        is_skipped=bool(skipped),
-    )
+    def set_last_download(self, download: Download) -> None:
+        self._write({"download": {"checksum": download.checksum, "marks": download.marks}})
 
 
 class Store:
@@ -239,16 +184,12 @@ class Store:
     def all(self) -> list[StoredAssignment]:
         return [StoredAssignment(path.parent) for path in self.root.glob(f"[!.]*/{DATABASE}")]
 
-    def get(self, key: str) -> StoredAssignment:
-        for stored in self.all():
-            if stored.key == key:
-                return stored
-        raise Gone("There is no such assignment. It may have been deleted.")
+    def find(self, key: str) -> StoredAssignment | None:
+        return next((stored for stored in self.all() if stored.key == key), None)
 
     @contextmanager
-    def draft(self) -> Iterator[StoredAssignment]:
+    def draft(self, key: str) -> Iterator[StoredAssignment]:
         """An assignment that is listed only once it is whole."""
-        key = secrets.token_hex(8)
         folder = self.root / f".{key}"
         folder.mkdir(0o700, parents=True)
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.evaluation.advice import Advice
 from essay_scoring.features.cache import caching_in
+from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.progress import Progress, watching
 from essay_scoring.scorer import EssayScorer, score_submissions
@@ -135,20 +136,17 @@ class Worker:
         job.doing, assignment = READING, stored.load()
         scorer = self._scorer_for(stored, state, assignment)
         if scorer:
-            score_submissions(scorer, assignment.submissions)
-            advice = Advice(**scorer.result.details["advice"]) if scorer.result else None
-            stored.set_scores(assignment, state.revision, advice, scorer.is_unfit)
-            return
-        if state.learnt_revision is None:
+            score_submissions(scorer, assignment.essays)
+        elif state.learnt_revision is None:
             classes.read_class_ahead(assignment, self.recipe)
-        for submission in assignment.submissions:
-            submission.score = None
-        stored.set_scores(assignment, state.revision, None, is_unfit=False)
+        scores = {essay.row: essay.score if scorer else None for essay in assignment.essays}
+        advice = Advice(**scorer.result.details["advice"]) if scorer and scorer.result else None
+        stored.set_scores(scores, assignment.scheme, state.revision, advice)
 
     def _explain(self, stored: StoredAssignment, state: State, job: Job) -> None:
         """The essay that is open comes first."""
         assignment = stored.load()
-        left = [x.row for x in assignment.submissions if x.score and not x.score.explanation]
+        left = [essay.row for essay in assignment.essays if essay.score and not essay.score.explanation]
         row = self._wanted.get(stored.key)
         if row not in left:
             self._wanted.pop(stored.key, None)
@@ -157,8 +155,10 @@ class Worker:
             stored.set_wants_feedback(False)
             return
         job.doing = "Working out reasons"
-        job.share = 1 - len(left) / len(assignment.submissions) if state.wants_feedback else None
+        job.share = 1 - len(left) / len(assignment.essays) if state.wants_feedback else None
         scorer = self._scorer_for(stored, state, assignment)
         if not scorer:
             raise InputError("There are too few marks to learn from.")
-        stored.set_score(row, classes.explained_score(scorer, assignment, assignment.submissions[row]))
+        explained = classes.explained_score(scorer, assignment, assignment.submissions[row])
+        with stored.editing() as latest:
+            changes.take_explanation(latest.submissions[row], explained)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from documents import WRITERS, zipped
-from helpers import FP32, FROZEN, read_rows, sample_rows, write_rows
+from helpers import FP32, FROZEN, SAMPLE, contents_of, read_rows, sample_rows, write_rows
 from transformers import pipeline
 
 from essay_scoring import EssayScorer
@@ -110,3 +110,53 @@ def test_near_copies():
     texts = [row["essay"] for row in sample_rows()]
     edited = " ".join("changed" if i % 25 == 0 else word for i, word in enumerate(texts[3].upper().split()))
     assert near_copies([*texts, edited, "Yes.", "Yes."]) == {100: 3, 3: 100}
+
+
+def test_the_script_asks_before_the_long_work_and_takes_answers(run, saved):
+    texts = [row["essay"] for row in sample_rows()[:3]]
+    Path("in.zip").write_bytes(zipped({"Ann Lee.txt": texts[0], "Ann Lee (1).txt": "Sorry!", "Bo Ngg.txt": texts[1]}))
+    write_rows("list.csv", [{"Name": name, "Mark (out of 24)": ""} for name in NAMES[:2]])
+    flags = "--predict_file in.zip --roster_file list.csv --output_dir out"
+    run(FROZEN, flags, "--data_file", SAMPLE, error="--convert_marks")
+    assert not Path("out").exists()
+
+    run(flags, "--convert_marks proportion", model=saved)
+    expected = [str(2 * score["predicted_score"]) for score in EssayScorer.load(saved).score(texts[:2])]
+    assert [row["Mark (out of 24)"] for row in read_rows("out/gradebook.csv")] == [expected[0], ""]
+    assert [row["flags"] == "set_aside" for row in read_rows("out/predictions.csv")] == [True, False, False]
+    to_check = read_rows("out/to_check.csv")
+    write_rows("answers.csv", [row | {"answer": "Bo Ng" if "Unmatched" in row["reason"] else ""} for row in to_check])
+    run(flags, "--convert_marks proportion --answers_file answers.csv", model=saved)
+    assert [row["Mark (out of 24)"] for row in read_rows("out/gradebook.csv")] == expected
+
+
+def test_a_sheet_that_is_open_in_excel_costs_no_other_file(run, monkeypatch):
+    rows = [{"name": f"P{i}", "essay": x["essay"], "mark": x["domain1_score"]} for i, x in enumerate(sample_rows())]
+    write_rows("list.csv", [{"name": row["name"]} for row in rows[:20]])
+    flags = "--data_file a.csv --roster_file list.csv --score_range 2 12 --output_dir out"
+    write_rows("a.csv", [*rows[:15], *(row | {"mark": ""} for row in rows[15:20])])
+    run(FROZEN, flags)
+    write_rows("a.csv", [*rows[:16], *(row | {"mark": ""} for row in rows[16:20])])
+    before, replace = contents_of("out"), Path.replace
+
+    for locked in ("gradebook.csv", "test_predictions.csv"):
+
+        def as_on_windows(path, target, locked=locked):
+            if locked in (path.name, Path(target).name) and path.parent.name != ".partial":
+                raise PermissionError(13, "The file is being used by another process")
+            return replace(path, target)
+
+        monkeypatch.setattr(Path, "replace", as_on_windows)
+        run(FROZEN, flags, error=f"{locked} is open in another program")
+        assert contents_of("out") == before
+
+
+def test_the_script_says_which_marks_a_new_one_moved(run, caplog):
+    rows = [{"name": f"P{i}", "essay": x["essay"], "mark": x["domain1_score"]} for i, x in enumerate(sample_rows())]
+    marks = []
+    for extra in ("", "2"):
+        write_rows("a.csv", [*rows[:8], rows[8] | {"mark": extra}, *(row | {"mark": ""} for row in rows[9:24])])
+        run(FROZEN, "--data_file a.csv --score_range 2 12 --output_dir out")
+        marks.append({row["name"]: row["predicted_score"] for row in read_rows("out/predictions.csv")})
+    moves = [f"{name} from {marks[0][name]} to {mark}" for name, mark in marks[1].items() if mark != marks[0][name]]
+    assert f"{len(moves)} marks have moved since the last run: {', '.join(moves)}." in caplog.text

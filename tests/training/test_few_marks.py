@@ -145,14 +145,26 @@ def test_a_scorer_is_measured_in_its_own_order_of_grades(small_encoder):
 def test_advice_in_plain_words():
     human, scale = np.array([2.0, 3, 4] * 20), ScoreScale(1, 6)
     predicted = np.r_[human[:54], human[54:] + 1]
-    good = advise(human, predicted, human, scale, None, {"10": 0.5})
+    good = advise(human, predicted, human, scale)
     assert good.use.startswith("You can use") and "to 90%" in good.distance and not good.is_unfit
-    assert [x in " ".join(good.notes) for x in ("0.05 after 10", "only from 2 to 4", "counting the words")] == [
-        True
-    ] * 3
+    assert "only from 2 to 4" in good.notes[0] and "counting the words" in good.notes[1]
     assert advise(human, human[::-1], human, scale).is_unfit
     assert "too few" in advise(human[:9], human[:9], human[:9], scale).use
     assert "no drift" in drift({"qwk": 0.9}, human, predicted, predicted)
+
+
+def test_advice_asks_only_for_what_she_can_do():
+    human, scale, later = np.linspace(40, 80, 21), ScoreScale(0, 100), {"10": 0.8, "25": 0.7, "50": 0.6}
+
+    def said(predicted, unmarked):
+        advice = advise(human, predicted, human, scale, None, later, unmarked=unmarked)
+        return " ".join([advice.distance, advice.next_step, *advice.notes])
+
+    off = human + np.resize([5, -5, 8], 21)
+    assert "misses by 6.0 marks on average. After 10 more of your marks, that should be about 4.8" in said(off, 22)
+    assert "After 25 more" in said(off, 200) and "After" not in said(off, 4) and "misses" not in said(human, 22)
+    assert "ark more" not in said(off, 0)
+    assert "within 6 marks of yours for 67%" in said(off, 22)  # half of the spread of hers, which is 12.1
 
 
 def test_a_head_alone_scores_as_the_whole_and_refuses_another_encoder(run, small_encoder):

@@ -1,6 +1,5 @@
 import csv
 import shutil
-import sqlite3
 from contextlib import closing
 from itertools import cycle
 from pathlib import Path
@@ -12,9 +11,7 @@ from helpers import sample_rows, without_a_browser, write_rows
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.speed.serving import server
-from essay_scoring import EssayScorer, InputError
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.web.store import Store
+from essay_scoring import EssayScorer
 
 CHROMIUM = shutil.which("chromium")
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -24,7 +21,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def browser():
     if not CHROMIUM:
         without_a_browser()
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
         yield browser.new_context()
 
@@ -44,6 +41,7 @@ def click(page, name):
 
 
 def type_mark(page, mark):
+    expect(page.locator("#mark")).to_be_focused()
     with page.expect_navigation():
         page.keyboard.type(mark)
         page.keyboard.press("Enter")
@@ -52,7 +50,7 @@ def type_mark(page, mark):
 def downloaded(page):
     click(page, "Download and more")
     with page.expect_download() as download:
-        click(page, "Download the gradebook")
+        click(page, "Download the gradebook")  # which appears once the work is done
     return list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
 
 
@@ -72,10 +70,10 @@ def test_from_a_zip_to_a_gradebook_through_a_kill(browser, serving):
         page.get_by_label("Drop the essays").set_input_files("in.zip")
         page.get_by_label("Your marks").fill("A B C D E")
         click(page, "Read the essays")
-        expect(page.locator("h1")).to_have_text("24 of 25 essays were read")
+        expect(page.locator("h1")).to_have_text("24 of 25 files were read as essays")
         accessible(page)
         click(page, "Yes, go on")
-        page.wait_for_url("**/mark")
+        page.wait_for_url("**/mark/*")
         type_mark(page, "Z")
         expect(page.get_by_role("alert")).to_contain_text("not one of your marks: E, D, C, B, A")
         for _ in range(8):
@@ -147,29 +145,114 @@ def test_the_sample_and_a_sheet_with_a_saved_scorer(browser, serving, saved):
         click(page, "Read the essays")
         click(page, "Yes, go on")
         expect(page.get_by_role("alert")).to_contain_text("Choose the column")
-        for label, column in (("The essays", "Final"), ("names", "Who"), ("already given", "Mine")):
+        for label, column in (("The essays", "Final"), ("Pupils' names", "Who"), ("already given", "Mine")):
             page.get_by_label(label).select_option(label=column)
         click(page, "Yes, go on")
         expect(page.locator("tbody .tag")).to_have_count(6)
         click(page, "Download and more")
         page.get_by_label("class list").set_input_files("list.csv")
         click(page, "Use this class list")
-        expect(page.get_by_text("Missing.")).to_be_visible()
+        expect(page.get_by_text("P6: Missing.")).to_be_visible()
         expected = [str(score["predicted_score"]) for score in EssayScorer.load(saved).score(texts[1:])]
         assert [row["Grade"] for row in downloaded(page)] == ["12", *expected, ""]
 
 
-def test_a_later_store_is_refused():
-    with Store(Path()).draft() as assignment:
-        pass
-    with closing(sqlite3.connect(assignment.folder / "assignment.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="Upgrade"):
-        assignment.state()
+DROP = """([names, text]) => {
+    const file = (path) => new File([text + path], path.split("/").pop(), { lastModified: 1 });
+    const entry = (path) => ({ isFile: true, fullPath: path, file: (done) => done(file(path)) });
+    const batches = [names.slice(0, 1).map(entry), names.slice(1).map(entry), []];
+    const folder = { isDirectory: true, createReader: () => ({ readEntries: (done) => done(batches.shift()) }) };
+    const item = { kind: "file", webkitGetAsEntry: () => folder, getAsFile: () => null };
+    const drop = new Event("drop", { cancelable: true });
+    drop.dataTransfer = { types: ["Files"], items: [item] };
+    document.dispatchEvent(drop);
+}"""
 
 
-def test_marks_in_a_teacher_s_words():
-    assert str(MarkScheme.from_description("0-20 in halves")) == "0 to 20 in steps of 0.5"
-    assert MarkScheme.from_description("Not yet, Pass, Merit").grades == ["Not yet", "Pass", "Merit"]
-    with pytest.raises(InputError):
-        MarkScheme.from_description("A to E")
+def test_reload_back_double_submits_and_two_tabs(browser, serving):
+    texts = [row["essay"] for row in sample_rows()]
+    files = [{"name": f"P {chr(65 + i)}.txt", "mimeType": "", "buffer": (texts[i] * 4).encode()} for i in range(10)]
+    page = browser.new_page()
+
+    def pupil(tab=page):
+        return tab.locator("h1").inner_text()
+
+    with serving() as (address, _):
+        page.goto(address)
+        page.get_by_label("Drop the essays").set_input_files(files[:4])
+        page.get_by_label("Drop the essays").set_input_files(files[4:])
+        page.evaluate(DROP, [["/late/Ann Lee.txt", "/late/Ann Lee (1).txt"], texts[20]])
+        expect(page.locator("#chosen")).to_contain_text("12 chosen")
+        page.get_by_label("Your marks").fill("six")
+        click(page, "Read the essays")
+        expect(page.get_by_role("alert")).to_contain_text("Say what your marks are")
+        page.get_by_label("Your marks").fill("1 to 6")
+        page.get_by_role("button", name="Read the essays").dblclick()
+        expect(page.locator("h1")).to_have_text("12 of 12 files were read as essays")
+        (old_tab := browser.new_page()).goto(page.url)
+        click(page, "Yes, go on")
+        page.wait_for_url("**/mark/*")
+        home = page.url.split("/mark/")[0]
+
+        (tab := browser.new_page()).goto(f"{home}/mark")
+        first = pupil()
+        assert pupil(tab) != first
+        type_mark(page, "9")
+        page.reload()
+        assert pupil() == first
+        type_mark(page, "3")
+        second = pupil()
+        page.reload()
+        assert pupil() == second not in (first, pupil(tab))
+        page.go_back()
+        expect(page.get_by_text("You gave this 3")).to_be_visible()
+        assert pupil() == first and "Computer" not in page.content()
+        type_mark(page, "4")
+        expect(page.get_by_role("status")).to_have_text(f"Saved: {first} has 4.")
+
+        third = pupil()
+        page.get_by_role("button", name="2", exact=True).dblclick(delay=300)
+        expect(page.get_by_role("status")).to_have_text(f"Saved: {third} has 2.")
+        fourth = pupil()
+        page.locator("#mark").fill("5")
+        with page.expect_navigation():
+            page.evaluate("for (const _ of [1, 2]) document.querySelector('form.marking').submit()")
+        expect(page.get_by_role("status")).to_have_text(f"Saved: {fourth} has 5.")
+
+        page.set_viewport_size({"width": 375, "height": 600})
+        page.goto(f"{home}/mark/5")
+        expect(page.get_by_label("Your mark")).to_be_focused()
+        page.keyboard.press("PageDown")
+        page.wait_for_function("() => scrollY > 300")
+        expect(page.get_by_label("Your mark")).to_be_in_viewport()
+        expect(page.get_by_label("Your mark")).to_be_focused()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.set_viewport_size({"width": 1200, "height": 800})
+
+        click(old_tab, "Start again")
+        expect(old_tab.get_by_role("status")).to_contain_text("was not deleted")
+        click(page, "Who handed in")
+        accessible(page)
+        click(page, "Join them")
+        expect(page.get_by_text("There is no question")).to_be_visible()
+        click(page, "Download and more")
+        page.get_by_label("Pupil", exact=True).fill("Bo Ng")
+        page.get_by_label("Essay", exact=True).fill(texts[30])
+        page.get_by_role("button", name="Add and mark it").dblclick()
+        page.wait_for_url("**/essays/*")
+        click(page, "Settings")
+        accessible(page)
+        book = downloaded(page)
+        assert len(book) == 12 and [row["essay"] for row in book].count("Bo Ng") == 1
+        assert {row["essay"]: row["mark"] for row in book if row["mark"]} == {first: "4", third: "2", fourth: "5"}
+
+        write_rows("list.csv", [{"Name": "Anne Lee", "Mark /12": ""}])
+        page.get_by_label("class list").set_input_files("list.csv")
+        click(page, "Use this class list")
+        page.get_by_label("As I say").check()
+        accessible(page)
+        page.get_by_label("In proportion").check()
+        click(page, "Write them so")
+        expect(page.get_by_text("6 is written as 12")).to_be_visible()
+        page.goto(address)
+        expect(page.get_by_role("listitem")).to_have_count(1)

@@ -1,70 +1,39 @@
-"""One essay at a time: marking the next, and looking at any."""
+"""One essay: looking at it, giving it a mark, and putting anything about it right."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Depends, Form, Response, UploadFile
 
-from essay_scoring.errors import InputError
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.choosing import next_to_mark
+from essay_scoring.marking.changes import Conflict
+from essay_scoring.marking.checks import HOLDING_BACK, is_accepted
 from essay_scoring.marking.feedback import shaded
 from essay_scoring.marking.records import Submission
-from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, shown_checks
-from essay_scoring.web.store import Conflict, Gone
+from essay_scoring.web.pages.marking import show_marking
+from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, shown_checks, submission_at
+from essay_scoring.web.uploads import read_one_essay
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
 
-def _submission_at(assignment: Assignment, row: int) -> Submission:
-    if not 0 <= row < len(assignment.submissions):
-        raise Gone("There is no such essay.")
-    return assignment.submissions[row]
-
-
-def _saved_notice(assignment: Assignment, row: int | None) -> str | None:
-    if row is None or not 0 <= row < len(assignment.submissions):
-        return None
-    submission = assignment.submissions[row]
-    mark = "no mark of yours" if submission.teacher_mark is None else assignment.written_mark(submission)
-    return f"Saved: {submission.author.label} has {mark}."
-
-
-@router.get("/mark")
-def mark_next(screens: ItsScreens, saved: int | None = None) -> Response:
-    return _marking(screens, saved=saved)
-
-
-def _marking(screens: Screens, row: int | None = None, saved: int | None = None, error: str | None = None) -> Response:
-    # The versions are read first, so that a mark which changes meanwhile makes the form stale, and never the reverse.
-    versions, assignment = screens.stored.mark_versions(), screens.stored.load()
-    if not versions:
-        return screens.go_to("/check")
-    submissions = assignment.submissions[: len(versions)]
-    essay = next_to_mark(submissions) if row is None else submissions[row]
-    return screens.show(
-        "mark",
-        422 if error else 200,
-        essay=essay,
-        version=versions[essay.row] if essay else None,
-        pieces=shaded(essay.text) if essay else [],
-        marked=sum(submission.teacher_mark is not None for submission in submissions),
-        count=len(submissions),
-        notice=_saved_notice(assignment, saved),
-        error=error,
-    )
-
-
 @router.get("/essays/{row}")
 def look(screens: ItsScreens, row: int, saved: int | None = None) -> Response:
-    return _essay(screens, row, saved=saved)
+    return _show(screens, row, is_saved=saved == row)
 
 
-def _essay(
-    screens: Screens, row: int, status: int = 200, saved: int | None = None, error: str | None = None
+def _next_to_check(rows: list[int], row: int) -> int | None:
+    after = rows.index(row) + 1 if row in rows else 0
+    return next((other for other in rows[after:] + rows[:after] if other != row), None)
+
+
+def _show(
+    screens: Screens, row: int, error: EssayScoringError | None = None, is_saved: bool = False, **typed: str
 ) -> Response:
-    versions, assignment = screens.stored.mark_versions(), screens.stored.load()
-    essay = _submission_at(assignment, row)
+    assignment = screens.stored.load()
+    essay, checks = submission_at(assignment, row), shown_checks(assignment)
     explanation = essay.score.explanation if essay.score else {}
     if screens.stored.state().is_behind or (essay.score and not explanation):
         screens.worker.explain_soon(screens.stored, row)
@@ -72,15 +41,20 @@ def _essay(
     similar = [assignment.submissions[other] for other in similar_rows if other is not None]
     return screens.show(
         "essay",
-        status,
+        f"/essays/{row}",
+        assignment,
+        error,
         essay=essay,
-        version=versions[row] if row < len(versions) else 0,
+        pupil=assignment.pupil_of.get(row),
         reasons=explanation.get("reasons"),
         pieces=shaded(essay.text, essay.score),
-        checks=shown_checks(assignment).get(row, []),
+        checks=checks.get(row, []),
+        has_doubts=any(check.kind not in HOLDING_BACK for check in checks.get(row, [])),
+        is_accepted=is_accepted(essay),
+        next_to_check=_next_to_check(list(checks), row),
         alike=[(other, shaded(other.text)) for other in similar if other.teacher_mark is not None],
-        notice=_saved_notice(assignment, saved),
-        error=error,
+        is_saved=is_saved,
+        typed=typed,
     )
 
 
@@ -89,18 +63,87 @@ def save_mark(
     screens: ItsScreens, row: int, version: Annotated[int, Form()], mark: Text = "", choice: Text = "", then: Text = ""
 ) -> Response:
     """`then` is skip, remove, next or stay."""
-    assignment = screens.stored.load()
-    _submission_at(assignment, row)
-    if then == "skip":
-        screens.stored.skip(row)
-        return screens.go_to("/mark")
     try:
-        screens.stored.set_mark(row, None if then == "remove" else assignment.scheme.parse(choice or mark), version)
-    except Conflict as error:
-        return _essay(screens, row, 409, error=for_teacher(error))
-    except InputError as error:
+        with screens.stored.editing() as assignment:
+            essay = submission_at(assignment, row)
+            if then == "skip":
+                essay.is_skipped = True
+            else:
+                changes.give_mark(essay, None if then == "remove" else assignment.scheme.parse(choice or mark), version)
+    except (Conflict, InputError) as error:
         if then == "next":
-            return _marking(screens, row, error=str(error))
-        return _essay(screens, row, 422, error=str(error))
-    screens.worker.wake()
+            return show_marking(screens, row, error=error, typed=choice or mark)
+        return _show(screens, row, error, mark=choice or mark)
+    if then == "skip":
+        return screens.go_to("/mark")
     return screens.go_to(f"/mark?saved={row}" if then == "next" else f"/essays/{row}?saved={row}")
+
+
+@dataclass
+class ChangeForm:
+    action: Text
+    value: Text = ""  # a mark, a name, an essay's text or a row, as the action needs
+    class_list: Text = ""  # the checksum of the one that she was shown
+    part: Annotated[list[int] | None, Form()] = None
+    back: Text = ""
+
+    @property
+    def row(self) -> int:
+        if not (self.value.isdecimal() and len(self.value) < 10):
+            raise InputError("Choose a pupil.")
+        return int(self.value)
+
+
+def _change(assignment: Assignment, essay: Submission, form: ChangeForm) -> Submission:
+    """Give the essay to show next."""
+    match form.action:
+        case "accept":
+            changes.accept_mark(essay, assignment.scheme.parse(form.value) if form.value else None)
+        case "assign":
+            if form.class_list != (assignment.class_list and assignment.class_list.checksum):
+                raise Conflict("The class list has changed since you opened this. Look again.")
+            changes.assign(assignment, essay, form.row)
+        case "assign_beside":
+            changes.assign_beside(assignment, essay, submission_at(assignment, form.row))
+        case "rename":
+            changes.rename(assignment, essay, form.value)
+        case "unassign":
+            changes.rename(assignment, essay, None)
+        case "choose":
+            changes.choose(assignment, essay)
+        case "join":
+            return changes.join(assignment, [submission_at(assignment, row) for row in form.part or []])
+        case "remove":
+            changes.remove(assignment, essay)
+        case "restore":
+            changes.restore(essay)
+        case "replace_list_mark" | "keep_list_mark":
+            changes.settle_list_mark(assignment, essay, replaces=form.action == "replace_list_mark")
+        case _:
+            raise InputError("That is nothing that can be done to an essay.")
+    return essay
+
+
+@router.post("/essays/{row}/change")
+def change(screens: ItsScreens, row: int, form: Annotated[ChangeForm, Depends()]) -> Response:
+    try:
+        with screens.stored.editing() as assignment:
+            essay = _change(assignment, submission_at(assignment, row), form)
+    except (Conflict, InputError) as error:
+        return _show(screens, row, error, name=form.value if form.action == "rename" else "")
+    return screens.go_to(form.back if form.back in ("/pupils", "/finish", "/mark") else f"/essays/{essay.row}")
+
+
+@router.post("/essays/{row}/text")
+def replace_text(screens: ItsScreens, row: int, text: Text = "", file: UploadFile | None = None) -> Response:
+    try:
+        new_text, fault = text, None
+        if file and file.filename:
+            if text.strip():
+                raise InputError("Paste the text or choose a file, but not both.")
+            new_text, fault = read_one_essay((file.filename, file.file))
+        with screens.stored.editing() as assignment:
+            essay = changes.replace_text(assignment, submission_at(assignment, row), new_text, fault)
+    except InputError as error:
+        return _show(screens, row, error, text=text)
+    return screens.go_to(f"/essays/{essay.row}")

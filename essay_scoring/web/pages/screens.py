@@ -1,5 +1,6 @@
 """What every screen shares: its assignment, its template and the state of the work."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request, Response
@@ -7,21 +8,30 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.data.splitting import FEWEST_MARKS
+from essay_scoring.errors import EssayScoringError
 from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.changes import Conflict
 from essay_scoring.marking.checks import checks_of
-from essay_scoring.marking.records import Check
+from essay_scoring.marking.records import Check, Submission
+from essay_scoring.web.messages import for_teacher
+from essay_scoring.web.store import Gone
 from essay_scoring.web.worker import Worker
 
 Text = Annotated[str, Form()]
 
 MOST_BUTTONS = 13
+ENOUGH_MARKS = 25
 
 _TEMPLATES = Environment(loader=PackageLoader("essay_scoring.web"), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES.filters |= {
+    "day": lambda seconds: f"{datetime.fromtimestamp(seconds):%d %B %Y}".lstrip("0"),
+    "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+}
 
 
 def html(name: str, status: int = 200, **values: Any) -> HTMLResponse:
-    page = _TEMPLATES.get_template(f"{name}.html").render({"error": None, "notice": None, "key": None} | values)
-    return HTMLResponse(page, status)
+    defaults: dict[str, Any] = {"error": None, "key": None, "typed": {}}
+    return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(defaults | values), status)
 
 
 def redirect(address: str) -> Response:
@@ -39,27 +49,41 @@ class Screens:
     """Those of the assignment whose key is in the address."""
 
     def __init__(self, key: str, worker: TheWorker) -> None:
-        self.worker, self.stored = worker, worker.store.get(key)
+        stored = worker.store.find(key)
+        if not stored:
+            raise Gone("There is no such assignment. It may have been deleted.")
+        self.worker, self.stored = worker, stored
 
     def go_to(self, screen: str = "") -> Response:
+        """After a change, which may have given the worker something to do."""
+        self.worker.wake()
         return redirect(f"/assignments/{self.stored.key}{screen}")
 
-    def show(self, name: str, status: int = 200, **values: Any) -> Response:
-        details, state = self.stored.details(), self.stored.state()
-        scheme = details.scheme
+    def show(
+        self, name: str, screen: str, assignment: Assignment, error: EssayScoringError | None = None, **values: Any
+    ) -> Response:
+        """`screen` is the end of its own address, which a refused form is not at."""
+        state, scheme = self.stored.state(), assignment.scheme
         buttons = [scheme.format(score) for score in scheme.scale.scores]
+        with_text = [essay for essay in assignment.essays if essay.text.strip()]
         return html(
             name,
-            status,
-            here=name,
+            409 if isinstance(error, Conflict) else 422 if error else 200,
+            error=error and for_teacher(error),
             key=self.stored.key,
-            details=details,
+            home=f"/assignments/{self.stored.key}",
+            screen=screen,
+            assignment=assignment,
+            details=self.stored.details(),
             state=state,
             scheme=scheme,
             choices=buttons if len(buttons) <= MOST_BUTTONS else [],
             busy=self.worker.has_work(self.stored, state),
             job=self.worker.job_for(self.stored),
+            markable=len(with_text),
+            marked=sum(essay.teacher_mark is not None for essay in with_text),
             fewest=FEWEST_MARKS,
+            enough=ENOUGH_MARKS,
             **values,
         )
 
@@ -67,10 +91,17 @@ class Screens:
 ItsScreens = Annotated[Screens, Depends()]
 
 
+def submission_at(assignment: Assignment, row: int) -> Submission:
+    if not 0 <= row < len(assignment.submissions):
+        raise Gone("There is no such essay.")
+    return assignment.submissions[row]
+
+
 def shown_checks(assignment: Assignment) -> dict[int, list[Check]]:
     """A screen says once, at its top, that a scorer is unfit, and not beside each essay."""
     shown = {}
     for row, checks in checks_of(assignment).items():
-        if others := [check for check in checks if check.kind != "unfit_scorer"]:
+        others = [check for check in checks if check.kind != "unfit_scorer"]
+        if others:
             shown[row] = others
     return shown

@@ -1,35 +1,86 @@
-"""The home screen, starting an assignment, and checking what was read."""
+"""The home screen, and starting an assignment."""
 
+import secrets
+import threading
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from essay_scoring.data import asap
 from essay_scoring.data.formats import read_table
+from essay_scoring.data.question import FEWEST_WORDS
 from essay_scoring.data.tables import Table
-from essay_scoring.errors import InputError
-from essay_scoring.marking.intake import Columns, guessed_columns, marked_submissions_in
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.files import digest
+from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.model.configuration_aes import EssayScoringConfig
+from essay_scoring.marking.upload import Upload
+from essay_scoring.progress import Progress, watching
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, html, redirect
-from essay_scoring.web.store import Details, Gone
-from essay_scoring.web.uploads import Upload, read_uploads
+from essay_scoring.web.pages.screens import Text, TheWorker, html, redirect
+from essay_scoring.web.store import Details, Gone, StoredAssignment
+from essay_scoring.web.uploads import Sent, read_essays
 from essay_scoring.web.worker import Worker
 
 MAX_UPLOADS = 5000
-LONGEST_TITLE, FEWEST_QUESTION_WORDS = 200, 4
+LONGEST_TITLE, KEY_LENGTH = 200, 16
 SAMPLE_ESSAYS, SAMPLE_MARKS = 48, 24
-TYPED = ("title", "marks", "question", "scorer", "pass_mark")
-ROLES = {
-    "text": "The essays",
-    "name": "Pupils' names",
-    "id": "Pupils' ids",
-    "score": "Marks that you have already given",
-}
+TYPED = ("title", "marks", "question", "scorer", "pass_mark", "once")
 
 router = APIRouter(include_in_schema=False)
+
+
+class Starts:
+    """A form that is sent twice starts one assignment. Each home screen has a token of its own, `once`."""
+
+    def __init__(self) -> None:
+        self.shares: dict[str, float] = {}  # of the files that have been read, by token
+        self._turn = threading.Lock()
+
+    def start(self, worker: Worker, once: str, content: object, fill: Callable[[StoredAssignment], None]) -> str:
+        """Give its address."""
+        key = digest([once or secrets.token_hex(), content])[:KEY_LENGTH]
+
+        def watch(task: str, total: float, done: float) -> Progress:
+            def advance(amount: float) -> None:
+                self.shares[once] = self.shares.get(once, 0) + amount / total
+
+            return advance
+
+        with self._turn, watching(watch):
+            try:
+                if not worker.store.find(key):
+                    with worker.store.draft(key) as stored:
+                        fill(stored)
+            finally:
+                self.shares.pop(once, None)
+        return f"/assignments/{key}"
+
+
+@dataclass(frozen=True)
+class Listed:
+    key: str
+    details: Details
+    size: int | None  # in pupils, once the columns are chosen
+    state: str
+
+
+def _listed(stored: StoredAssignment) -> Listed:
+    state, assignment = stored.state(), stored.load()
+    marks = [pupil.mark for pupil in assignment.pupils if pupil.mark]
+    yours = sum(mark.given_by == "teacher" for mark in marks)
+    words = f"{yours} marked by you and {len(marks) - yours} by the computer"
+    if not state.is_confirmed:
+        return Listed(stored.key, stored.details(), None, "Waiting for you to check what was read")
+    if assignment.final_lesson:
+        words = f"Final, with {words}"
+    elif state.is_behind:
+        words = f"{'Stopped' if state.stopped else 'Working'}, with {words}"
+    size = sum(bool(pupil.candidates) or pupil.class_list_row is not None for pupil in assignment.pupils)
+    return Listed(stored.key, stored.details(), size, words)
 
 
 @router.get("/")
@@ -37,91 +88,85 @@ def home(worker: TheWorker) -> Response:
     return _home(worker)
 
 
-def _home(worker: Worker, status: int = 200, error: str | None = None, typed: dict[str, str] | None = None) -> Response:
-    assignments = []
+def _home(worker: Worker, error: str | None = None, typed: dict[str, str] | None = None) -> Response:
+    assignments, faults = [], []
     for stored in worker.store.all():
         try:
-            assignments.append((stored.key, stored.details()))
+            assignments.append(_listed(stored))
         except Gone:
             continue
-        except (InputError, OSError) as fault:
-            error = error or str(fault)
-    assignments.sort(key=lambda listed: -listed[1].started)
-    scorers = list(worker.registry.settings())
-    return html("home", status, assignments=assignments, scorers=scorers, error=error, typed=typed or {})
+        except (EssayScoringError, OSError) as fault:
+            faults.append(str(fault))
+    assignments.sort(key=lambda listed: -listed.details.started)
+    values = {"assignments": assignments, "faults": faults, "scorers": list(worker.registry.settings())}
+    return html("home", 422 if error else 200, error=error, typed=typed or {}, once=secrets.token_hex(8), **values)
+
+
+@router.get("/uploads/{once}")
+def share_read(request: Request, once: str) -> float:
+    return request.app.state.starts.shares.get(once, 0)
+
+
+def checked_question(typed: str) -> str | None:
+    if 0 < len(typed.split()) < FEWEST_WORDS:
+        raise InputError("Paste the whole question, or leave it blank.")
+    return typed.strip() or None
+
+
+def checked_pass_mark(typed: str, scheme: MarkScheme) -> float | None:
+    try:
+        return scheme.parse(typed) if typed.strip() else None
+    except InputError as error:
+        raise InputError(f"The pass mark {error.cause}") from error
 
 
 @router.post("/assignments")
 async def start(request: Request, worker: TheWorker) -> Response:
     async with request.form(max_files=MAX_UPLOADS) as form:
         files = [file for file in form.getlist("files") if not isinstance(file, str)]
-        uploads: list[Upload] = [(file.filename, file.file) for file in files if file.filename]
+        sent: list[Sent] = [(file.filename, file.file) for file in files if file.filename]
         typed = {name: str(form.get(name, "")).strip() for name in TYPED}
-        return await run_in_threadpool(_start, worker, uploads, typed)
+        content = [typed, [(file.filename, file.size) for file in files]]
+
+        def fill(stored: StoredAssignment) -> None:
+            scheme = _scheme_of(worker, typed)
+            pass_mark, question = checked_pass_mark(typed["pass_mark"], scheme), checked_question(typed["question"])
+            upload = read_essays(sent, stored.folder)
+            upload.guessed_choices()  # a sheet of nothing but summaries is refused now
+            details = Details(typed["title"][:LONGEST_TITLE] or upload.name, time.time(), typed["scorer"] or None)
+            stored.describe(details, Assignment([], scheme, None, pass_mark, question), upload)
+
+        try:
+            address = await run_in_threadpool(request.app.state.starts.start, worker, typed["once"], content, fill)
+        except InputError as error:
+            return await run_in_threadpool(_home, worker, for_teacher(error), typed)
+    return redirect(f"{address}/check")
 
 
-def _start(worker: Worker, uploads: list[Upload], typed: dict[str, str]) -> Response:
-    question, pass_mark, scorer = (typed[name] or None for name in ("question", "pass_mark", "scorer"))
-    try:
-        scheme = _scheme_of_scorer(worker, scorer) if scorer else MarkScheme.from_description(typed["marks"])
-        if pass_mark:
-            scheme.parse(pass_mark)
-        if question and len(question.split()) < FEWEST_QUESTION_WORDS:
-            raise InputError("Paste the whole question, or leave it blank.")
-        with worker.store.draft() as stored:
-            table = read_uploads(uploads, stored.folder).of_pupils()
-            title = typed["title"][:LONGEST_TITLE] or table.name
-            stored.describe(Details(title, scheme, time.time(), question, pass_mark, scorer), table)
-    except InputError as error:
-        return _home(worker, 422, f"{for_teacher(error)} Then choose your files again.", typed)
-    return redirect(f"/assignments/{stored.key}/check")
-
-
-def _scheme_of_scorer(worker: Worker, name: str) -> MarkScheme:
-    settings = worker.registry.settings().get(name)
+def _scheme_of(worker: Worker, typed: dict[str, str]) -> MarkScheme:
+    if not typed["scorer"]:
+        return MarkScheme.from_description(typed["marks"])
+    settings = worker.registry.settings().get(typed["scorer"])
     if not settings:
         raise InputError("That saved scorer is no longer there.")
-    return MarkScheme.of_config(EssayScoringConfig.from_dict(settings))
+    return MarkScheme.of_settings(settings)
 
 
-@router.post("/sample")
-def start_sample(worker: TheWorker) -> Response:
+def _fill_with_sample(stored: StoredAssignment) -> None:
     sample = read_table(asap.sample_file())
     text, score = (sample.columns.index(asap.COLUMNS[role]) for role in ("text", "score"))
     rows = [
         [f"Sample {row + 1}", cells[text], cells[score] if row < SAMPLE_MARKS else ""]
         for row, cells in enumerate(sample.rows[:SAMPLE_ESSAYS])
     ]
-    table = Table("The sample", "row", ["name", "essay", "mark"], rows, list(range(len(rows))))
-    scheme = MarkScheme.from_description("2 to 12")
-    with worker.store.draft() as stored:
-        stored.describe(Details("Sample class (model-written essays)", scheme, time.time()), table)
-        stored.add(marked_submissions_in(table, guessed_columns(table), scheme), first=True)
+    table = Table("The sample", "row", ["name", "essay", "mark"], rows, range(1, len(rows) + 1))
+    upload, assignment = Upload(table.name, {"": table}), Assignment([], MarkScheme.from_description("2 to 12"))
+    stored.describe(Details("Sample class (model-written essays)", time.time()), assignment, upload)
+    stored.read_upload(upload.guessed_choices())
+
+
+@router.post("/sample")
+def start_sample(request: Request, worker: TheWorker, once: Text = "") -> Response:
+    address = request.app.state.starts.start(worker, once, "sample", _fill_with_sample)
     worker.wake()
-    return redirect(f"/assignments/{stored.key}")
-
-
-@router.get("/assignments/{key}/check")
-def check(screens: ItsScreens) -> Response:
-    return _check(screens)
-
-
-def _check(screens: Screens, columns: Columns | None = None, error: str | None = None) -> Response:
-    if screens.stored.state().is_confirmed:
-        return screens.go_to()
-    table = screens.stored.upload()
-    chosen = columns or guessed_columns(table)
-    return screens.show("check", 422 if error else 200, table=table, chosen=chosen, roles=ROLES, error=error)
-
-
-@router.post("/assignments/{key}/check")
-def confirm(screens: ItsScreens, text: Text = "", name: Text = "", id: Text = "", score: Text = "") -> Response:
-    table, details = screens.stored.upload(), screens.stored.details()
-    positions = {str(position): position for position in range(len(table.columns))}
-    columns = Columns(positions.get(text), positions.get(name), positions.get(id), positions.get(score))
-    try:
-        screens.stored.add(marked_submissions_in(table, columns, details.scheme), first=True)
-    except InputError as error:
-        return _check(screens, columns, for_teacher(error))
-    screens.worker.wake()
-    return screens.go_to("" if details.scorer else "/mark")
+    return redirect(address)

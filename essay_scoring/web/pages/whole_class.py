@@ -1,25 +1,18 @@
-"""The class as a whole: its marks, its downloads, and steering the work on it."""
+"""The class as a whole: its marks, who handed in what, and steering the work on it."""
 
 import math
+import re
 from dataclasses import dataclass
 
-from fastapi import APIRouter, Response, UploadFile
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Response
 
-from essay_scoring.data.formats.delimited import delimited_bytes
-from essay_scoring.errors import InputError
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import MISSING, match_checks
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.feedback import feedback_page
-from essay_scoring.marking.records import Author, Submission
-from essay_scoring.marking.sheets import gradebook_sheet
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
-from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, redirect, shown_checks
-from essay_scoring.web.uploads import read_uploads
+from essay_scoring.marking.checks import holding_back
+from essay_scoring.marking.tally import tally_of
+from essay_scoring.web.pages.screens import ItsScreens, Text, shown_checks
 
 MOST_BARS = 13
+SCREENS = re.compile(r"/(mark|finish|pupils|(mark|essays)/\d+)")
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -42,8 +35,8 @@ def _bars(assignment: Assignment) -> list[Bar]:
     size = math.ceil(len(scale.scores) / MOST_BARS)
     bands = [scale.scores[start : start + size] for start in range(0, len(scale.scores), size)]
     bars = [Bar(sorted({band[0], band[-1]})) for band in bands]
-    for submission in assignment.submissions:
-        if mark := submission.mark:
+    for mark in (pupil.mark for pupil in assignment.pupils):
+        if mark:
             bar = bars[round((mark.value - scale.score_min) / scale.score_step) // size]
             if mark.given_by == "teacher":
                 bar.teacher += 1
@@ -54,72 +47,33 @@ def _bars(assignment: Assignment) -> list[Bar]:
 
 @router.get("")
 def whole_class(screens: ItsScreens) -> Response:
-    assignment = screens.stored.load()
-    if not assignment.submissions:
+    if not screens.stored.choices():
         return screens.go_to("/check")
+    assignment = screens.stored.load()
     checks, bars = shown_checks(assignment), _bars(assignment)
-    to_check_first = dict.fromkeys([*checks, *range(len(assignment.submissions))])
-    essays = [assignment.submissions[row] for row in to_check_first]
-    return screens.show("class", essays=essays, checks=checks, bars=bars, tallest=max(bar.total for bar in bars))
+    place_of = {row: place for place, row in enumerate(checks)}
+    pupils = [pupil for pupil in assignment.pupils if pupil.candidates]
+    pupils.sort(key=lambda pupil: min(place_of.get(essay.row, len(checks)) for essay in pupil.candidates))
+    tallest = max(bar.total for bar in bars)
+    return screens.show("class", "", assignment, pupils=pupils, checks=checks, bars=bars, tallest=tallest)
+
+
+@router.get("/pupils")
+def pupils(screens: ItsScreens) -> Response:
+    choices = screens.stored.choices()
+    if not choices:
+        return screens.go_to("/check")
+    assignment = screens.stored.load()
+    tally = tally_of(assignment, screens.stored.upload().table(choices).left_out)
+    held_back: dict[int, list] = {}
+    for row, check in holding_back(assignment):
+        held_back.setdefault(row, []).append(check)
+    return screens.show("pupils", "/pupils", assignment, tally=tally, held_back=held_back)
 
 
 @router.get("/status")
 def status(screens: ItsScreens) -> Response:
-    return screens.show("status")
-
-
-@router.get("/finish")
-def finish(screens: ItsScreens) -> Response:
-    return _finish(screens)
-
-
-def _finish(screens: Screens, error: str | None = None) -> Response:
-    assignment = screens.stored.load()
-    problems = [(pupil.name, MISSING) for pupil in assignment.missing_pupils]
-    problems += [(assignment.submissions[row].author.label, check) for row, check in match_checks(assignment).items()]
-    scores = [submission.score for submission in assignment.submissions if submission.score]
-    return screens.show(
-        "finish",
-        422 if error else 200,
-        error=error,
-        problems=problems,
-        class_list=assignment.class_list,
-        has_scores=bool(scores),
-        is_explained=all(score.explanation for score in scores),
-    )
-
-
-@router.get("/gradebook.csv")
-def gradebook(screens: ItsScreens) -> Response:
-    sheet = gradebook_sheet(screens.stored.load(), with_checks=True)
-    headers = {"Content-Disposition": 'attachment; filename="gradebook.csv"'}
-    return Response(delimited_bytes(sheet, ","), media_type="text/csv", headers=headers)
-
-
-@router.get("/feedback")
-def feedback(screens: ItsScreens) -> Response:
-    assignment = screens.stored.load()
-    return HTMLResponse(feedback_page(assignment, assignment.submissions))
-
-
-@router.post("/essays")
-def add_late_essay(screens: ItsScreens, name: Text = "", text: Text = "") -> Response:
-    name = name.strip()
-    if not (name and text.strip() and len(text) <= MAX_ESSAY_CHARACTERS and screens.stored.state().is_confirmed):
-        return _finish(screens, f"Give the pupil's name, and an essay of at most {MAX_ESSAY_CHARACTERS:,} characters.")
-    row = screens.stored.add([Submission(0, Author(name, name=name), text, is_late=True)])
-    screens.worker.wake()
-    return screens.go_to(f"/essays/{row}")
-
-
-@router.post("/roster")
-def add_class_list(screens: ItsScreens, roster: UploadFile) -> Response:
-    try:
-        class_list = ClassList(read_uploads([(roster.filename or "", roster.file)], screens.stored.folder))
-    except InputError as error:
-        return _finish(screens, for_teacher(error))
-    screens.stored.set_class_list(class_list)
-    return screens.go_to("/finish")
+    return screens.show("status", "", screens.stored.load())
 
 
 @router.post("/work")
@@ -130,11 +84,5 @@ def steer(screens: ItsScreens, action: Text, back: Text = "") -> Response:
         if action == "feedback":
             screens.stored.set_wants_feedback(True)
         screens.stored.set_stopped(None)
-        screens.worker.wake()
-    return screens.go_to(f"/{back}" if back in ("mark", "finish") else "")
-
-
-@router.post("/delete")
-def delete(screens: ItsScreens) -> Response:
-    screens.worker.delete(screens.stored)
-    return redirect("/")
+    screen = f"/{back.lstrip('/')}"
+    return screens.go_to(screen if SCREENS.fullmatch(screen) else "")

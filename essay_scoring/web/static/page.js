@@ -1,4 +1,4 @@
-// Every change is a plain form. This adds progress, sorting, dropping files and the keyboard's focus.
+// Every change is a plain form. This adds progress, sorting and the keyboard.
 
 async function fetched(address) {
   const response = await fetch(address);
@@ -29,7 +29,7 @@ async function followWork() {
   try {
     let fresh = (await fetched(`/assignments/${status.dataset.key}/status`)).querySelector("#status");
     if (!fresh.dataset.busy) {
-      const page = await fetched(location.pathname.replace(/\/roster$/, "/finish"));
+      const page = await fetched(location.href);
       for (const part of document.querySelectorAll("[data-refresh]")) {
         part.replaceWith(page.querySelector(`[data-refresh=${part.dataset.refresh}]`) ?? part);
       }
@@ -55,23 +55,34 @@ function sortBy(header) {
   body.append(...[...body.rows].sort((first, second) => sign * order(first, second)));
 }
 
-document.addEventListener("click", ({ target }) => {
-  if (target.matches(".sortable thead button")) sortBy(target.parentElement);
+document.addEventListener("click", (event) => {
+  if (event.target.matches(".sortable thead button")) sortBy(event.target.parentElement);
+  // The second half of a double click may land on the next pupil's screen.
+  else if (event.detail > 1 && event.target.closest("button, nav a")) event.preventDefault();
 });
 
-document.addEventListener("submit", ({ target, submitter }) => {
-  if (target.dataset.busy && submitter) submitter.textContent = target.dataset.busy;
+let isLeaving = false;
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  if (isLeaving) event.preventDefault();
+  isLeaving = true;
+  setTimeout(() => (isLeaving = false), 3000); // the program may not be answering
 });
 
-const files = document.querySelector("#files");
-for (const name of files ? ["dragover", "drop"] : []) {
-  document.addEventListener(name, (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    if (name === "drop") files.files = event.dataTransfer.files;
-  });
-}
+// A screen that the browser kept for its Back button shows marks as they were.
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-// The essay is read from its top, and Page Down scrolls it while the mark keeps the focus.
-document.querySelector("[data-focus]")?.focus({ preventScroll: true });
+// A refused form is shown at the address that it was sent to. Reloading that would send it again.
+const address = document.body.dataset.address;
+if (address && location.pathname !== address) history.replaceState(null, "", address);
+
+// The mark keeps the focus while these keys scroll the essay.
+const SCROLLS = { PageDown: () => 0.7 * innerHeight, PageUp: () => -0.7 * innerHeight, ArrowDown: () => 60, ArrowUp: () => -60 };
+document.querySelector("#mark")?.addEventListener("keydown", (event) => {
+  if (!(event.key in SCROLLS)) return;
+  event.preventDefault();
+  scrollBy(0, SCROLLS[event.key]());
+});
+
+document.querySelector("[autofocus][value]:not([value=''])")?.select(); // a refused mark is typed over
 followWork();

@@ -1,0 +1,111 @@
+"""An assignment's SQLite file: a table of named facts, and a row for each submission."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from essay_scoring.data.marks import pass_score
+from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.class_list import ClassList
+from essay_scoring.marking.records import Score, Submission
+from essay_scoring.marking.scheme import MarkScheme
+from essay_scoring.web import records
+
+FORMAT_VERSION = 2
+SCHEMA = f"""
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE essays (
+    row INTEGER PRIMARY KEY, author TEXT NOT NULL, text TEXT NOT NULL, fault TEXT, is_late INTEGER NOT NULL,
+    mark REAL, version INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0, score TEXT, about TEXT
+);
+INSERT INTO facts VALUES ('revision', '0');
+PRAGMA user_version = {FORMAT_VERSION};
+"""
+
+Connection = sqlite3.Connection
+
+
+def read_facts(db: Connection, *names: str) -> list[Any]:
+    """With None for one that is not there."""
+    query = f"SELECT name, value FROM facts WHERE name IN ({', '.join('?' for _ in names)})"
+    values = {name: value for name, value in db.execute(query, names)}
+    return [json.loads(values.get(name, "null")) for name in names]
+
+
+def write_facts(db: Connection, facts: Mapping[str, Any]) -> None:
+    db.executemany("REPLACE INTO facts VALUES (?, ?)", [(name, json.dumps(value)) for name, value in facts.items()])
+
+
+def read_scheme(db: Connection) -> MarkScheme:
+    scale, grades, is_share = read_facts(db, "scale", "grades", "is_share")
+    return MarkScheme(records.scale_from(scale), grades, bool(is_share))
+
+
+def facts_of(assignment: Assignment) -> dict[str, Any]:
+    scheme, class_list = assignment.scheme, assignment.class_list
+    return {
+        "scale": records.scale_record(scheme.scale),
+        "grades": scheme.grades,
+        "is_share": scheme.is_share,
+        "question": assignment.question,
+        "pass_mark": None if assignment.pass_mark is None else scheme.format(assignment.pass_mark),
+        "roster": records.table_record(class_list.table) if class_list else None,
+        "grade_column": assignment.grade_column,
+        "conversion": assignment.conversion,
+        "final_lesson": records.lesson_record(assignment.final_lesson),
+    }
+
+
+def row_of(submission: Submission) -> tuple:
+    return (
+        submission.row,
+        json.dumps(records.author_record(submission.author)),
+        submission.text,
+        json.dumps(records.fault_record(submission.fault)),
+        submission.is_late,
+        submission.teacher_mark,
+        submission.version,
+        submission.is_skipped,
+        json.dumps(submission.score.fields if submission.score else None),
+        json.dumps(records.about_record(submission)),
+    )
+
+
+def write_rows(db: Connection, rows: Iterable[tuple]) -> None:
+    db.executemany("REPLACE INTO essays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def _submission(row: sqlite3.Row, is_unfit: bool) -> Submission:
+    fields, about = json.loads(row["score"] or "null"), json.loads(row["about"])
+    return Submission(
+        row["row"],
+        records.author_from(json.loads(row["author"])),
+        row["text"],
+        where=about["where"],
+        fault=records.fault_from(json.loads(row["fault"])),
+        teacher_mark=row["mark"],
+        score=Score(fields, is_unfit) if fields else None,
+        is_late=bool(row["is_late"]),
+        is_skipped=bool(row["skipped"]),
+        sheet_mark=about["sheet_mark"],
+        earlier_mark=about["earlier_mark"],
+        version=row["version"],
+        decisions=records.decisions_from(about),
+    )
+
+
+def read_assignment(db: Connection) -> Assignment:
+    scheme = read_scheme(db)
+    names = "roster", "is_unfit", "pass_mark", "question", "grade_column", "conversion", "final_lesson"
+    roster, is_unfit, pass_mark, question, grade_column, conversion, final_lesson = read_facts(db, *names)
+    return Assignment(
+        [_submission(row, bool(is_unfit)) for row in db.execute("SELECT * FROM essays ORDER BY row")],
+        scheme,
+        ClassList(records.table_from(roster)) if roster else None,
+        pass_score(pass_mark, scheme.grades),
+        question,
+        grade_column,
+        conversion,
+        records.lesson_from(final_lesson),
+    )

@@ -1,0 +1,114 @@
+"""Finalising the marks, taking them away, adding a late essay and deleting the assignment."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.files import digest
+from essay_scoring.marking import changes
+from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.changes import Conflict
+from essay_scoring.marking.feedback import feedback_page
+from essay_scoring.marking.sheets import gradebook_bytes, gradebook_sheet
+from essay_scoring.web.pages.class_lists import list_questions
+from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, redirect, shown_checks
+from essay_scoring.web.store import Download
+
+router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
+
+
+def _download_of(assignment: Assignment) -> Download:
+    marks = [(pupil.name, assignment.scheme.format(pupil.mark.value)) for pupil in assignment.pupils if pupil.mark]
+    return Download(digest(gradebook_sheet(assignment)), marks)
+
+
+def _changed_since(last: Download | None, assignment: Assignment) -> list[str] | None:
+    """The pupils whose marks differ from those that she last downloaded, or None if that file is still right."""
+    now = _download_of(assignment)
+    if not last or last.checksum == now.checksum:
+        return None
+    return sorted({name for name, _ in set(last.marks) ^ set(now.marks)})
+
+
+@router.get("/finish")
+def finish(screens: ItsScreens, kept: bool = False) -> Response:
+    if not screens.stored.choices():
+        return screens.go_to("/check")
+    unasked = "This class has been started, so it was not deleted. If you do want that, use Delete it, below."
+    return _show(screens, notice=unasked if kept else None)
+
+
+def _show(
+    screens: Screens, error: EssayScoringError | None = None, notice: str | None = None, **typed: str
+) -> Response:
+    assignment = screens.stored.load()
+    questions = list_questions(assignment)
+    can_download = not (questions and questions.question)
+    scores = [essay.score for essay in assignment.essays if essay.score]
+    return screens.show(
+        "finish",
+        "/finish",
+        assignment,
+        error,
+        notice=notice,
+        typed=typed,
+        questions=questions,
+        checks=shown_checks(assignment),
+        changed=_changed_since(screens.stored.last_download(), assignment) if can_download else None,
+        has_scores=bool(scores),
+        is_explained=all(score.explanation for score in scores),
+    )
+
+
+@router.get("/gradebook.csv")
+def gradebook(screens: ItsScreens) -> Response:
+    # The state is read on both sides, so that a change between them cannot pass for learnt.
+    before, assignment, after = screens.stored.state(), screens.stored.load(), screens.stored.state()
+    try:
+        content = gradebook_bytes(assignment, with_checks=True)
+    except InputError as error:
+        return _show(screens, error)
+    screens.stored.set_last_download(_download_of(assignment))
+    name = "gradebook-OUT-OF-DATE.csv" if before.is_behind or after.is_behind else "gradebook.csv"
+    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+@router.post("/final")
+def finalise(screens: ItsScreens, reopen: Text = "") -> Response:
+    try:
+        with screens.stored.editing() as assignment:
+            if reopen:
+                assignment.final_lesson = None
+            elif screens.stored.state().is_behind and not assignment.final_lesson:
+                raise Conflict("Your latest changes have not been learnt yet. Finalise the marks once they have.")
+            else:
+                changes.finalise(assignment)
+    except Conflict as error:
+        return _show(screens, error)
+    return screens.go_to("/finish")
+
+
+@router.get("/feedback")
+def feedback(screens: ItsScreens) -> Response:
+    assignment = screens.stored.load()
+    return HTMLResponse(feedback_page(assignment, [pupil.essay for pupil in assignment.pupils if pupil.essay]))
+
+
+@router.post("/essays")
+def add_late_essay(screens: ItsScreens, name: Text = "", text: Text = "") -> Response:
+    if not screens.stored.choices():
+        return screens.go_to("/check")
+    try:
+        with screens.stored.editing() as assignment:
+            essay = changes.add_late_essay(assignment, name, text)
+    except InputError as error:
+        return _show(screens, error, name=name, text=text)
+    return screens.go_to(f"/essays/{essay.row}")
+
+
+@router.post("/delete")
+def delete(key: str, worker: TheWorker) -> Response:
+    stored = worker.store.find(key)
+    if stored:
+        worker.delete(stored)
+    return redirect("/")
