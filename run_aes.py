@@ -23,7 +23,8 @@ def train_and_evaluate(command: Train) -> None:
     # Read the marked essays into a Dataset, and divide each prompt's into training, validation and test parts.
     corpus = load_corpus(command.data)
     few_marks = command.few_marks and corpus.kind == "other"  # ASAP and its sample always have folds
-    splits = make_splits(corpus, command.data, command.recipe.split_seed, few_marks)
+    keeps_its_parts = command.held_out_of == corpus.sha256  # as a saved scorer that goes on with its own essays does
+    splits = make_splits(corpus, command.data, command.recipe.split_seed, few_marks and not keeps_its_parts)
 
     # Read any essays that have no mark. A scorer with few marks learns from them too.
     unscored = essays_beside(corpus, splits, command.data, command.scoring, command.output.do_train)

@@ -17,9 +17,10 @@ from accelerate import PartialState
 from datasets import Dataset, DatasetDict
 from transformers import TrainerCallback
 
-from essay_scoring.data.corpus import Corpus, check_grades, check_scores, essays_of, load_corpus
+from essay_scoring.data.corpus import Corpus, check_grades, essays_of, load_corpus, scale_to_measure
 from essay_scoring.data.essay_inputs import as_source, is_one_essay, is_table, texts_in
 from essay_scoring.data.question import read_question
+from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splits import POOLED, HeldOutSplit, Split, UnseenPromptSplit, prompt_of
 from essay_scoring.data.splitting import training_split
@@ -202,6 +203,8 @@ class EssayScorer:
         grades = self.model.config.grades
         if isinstance(grades, list):
             settings = {"grades": grades, **settings}
+        if self.model.config.rubric and not ("score_column" in settings or Corpus.from_dataset(essays)):
+            settings = {"rubric_file": Rubric.from_record(self.model.config.rubric), **settings}
         data = DataSettings.of(as_source(essays), **settings)
         corpus = load_corpus(data)
         check_grades(corpus, grades)
@@ -210,8 +213,8 @@ class EssayScorer:
     def _measured_on(self, essays: Source, settings: dict[str, Any]) -> tuple[Corpus, Split, RunResult]:
         corpus, tested = self._marked_essays(essays, settings)
         scale = self.model.config.scale.with_calibration()
-        check_scores(tested, scale)
-        split = HeldOutSplit(POOLED, 0, DatasetDict(test=tested), scale, scale, "every essay", pooled=True)
+        marking_scale = scale_to_measure(scale, corpus, tested)
+        split = HeldOutSplit(POOLED, 0, DatasetDict(test=tested), scale, marking_scale, "every essay", pooled=True)
         settings = {"model_name_or_path": Path(self.model.name_or_path or "").name or "this scorer"}
         return corpus, split, measure_scorer(self, corpus, split, settings, ["test"])
 

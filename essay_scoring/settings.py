@@ -7,6 +7,10 @@ from typing import Any
 
 from essay_scoring.errors import InputError
 
+# Here, so that the script's help can give them without importing what uses them.
+DIALECTS = ("american", "australian", "british", "canadian", "indian")
+PASSAGE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 def setting(default: Any, help: str, **metadata: Any) -> Any:
     return field(default=default, metadata={"help": help, **metadata})

@@ -93,7 +93,7 @@ def close_to(expected):
 
 
 def page_client(folder, recipe):
-    return TestClient(create_app(Path(folder), recipe), "http://127.0.0.1:8000")
+    return TestClient(create_app(Path(folder), recipe, passage_encoder=recipe.encoder), "http://127.0.0.1:8000")
 
 
 def wait_until_idle(client, address):

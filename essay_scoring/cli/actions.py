@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -145,4 +146,5 @@ def serve(command: Serve) -> None:
     if command.process.log_level == "passive":  # each refit would log its steps
         logging.getLogger("essay_scoring.web").setLevel(logging.INFO)
         logging.getLogger("essay_scoring").setLevel(logging.ERROR)
-    server.serve(command.folder, command.recipe, command.host, command.port, command.token, announce)
+    app = partial(server.create_app, command.folder, command.recipe, command.token, command.passage_encoder)
+    server.serve(app, command.host, command.port, command.token, announce)

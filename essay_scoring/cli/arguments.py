@@ -29,6 +29,7 @@ EXCLUSIVE = [
         ("choose", other)
         for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark", "answers_file")
     ),
+    *(("choose", other) for other in ("feedback", "adjust_markers")),
     *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
@@ -43,6 +44,7 @@ FOR_SERVING = {
     "num_threads",
     "use_cpu",
     "log_level",
+    "passage_encoder",
 }
 FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range", "unseen_prompt"}
 FOR_MARKED_ESSAYS = {
@@ -55,6 +57,8 @@ FOR_MARKED_ESSAYS = {
     "trait_files",
     "grades",
     "num_folds",
+    "rubric_file",
+    "marker_column",
 }
 
 
@@ -70,16 +74,22 @@ def parse_command(argv: list[str] | None = None) -> Command:
     saved = _saved_scorer(given)
     if saved and isinstance(saved.get("grades"), list) and not (data.grades or given.get("do_train")):
         data.grades = saved["grades"]
+    if saved and saved.get("rubric") and not (data.rubric_file or data.score_column or data.score_range):
+        from essay_scoring.data.rubric import Rubric  # the readers are slow to import
+
+        data.rubric_file = Rubric.from_record(saved["rubric"])
     output = _settings(RunSettings, given | _stages(given, bool(saved)) | {"asked": _as_asked(typed)})
     if not output.do_train:
         _refuse_idle_options(given, measures=bool(output.measured_parts))
     recipes = _recipes(given, script, saved, trains=output.do_train and not scoring.choose)
+    if scoring.adjust_markers and (scoring.predict_file or data.several_prompts or not data.marker_column):
+        raise InputError("--adjust_markers needs --marker_column, one prompt, and the whole class in one sheet.")
     if not scoring.predict_file and not (output.do_train and data.data_file):
         scoring.refuse_idle_settings()
 
     if script.serve:
         token = script.token or os.environ.get("ESSAY_SCORING_TOKEN")
-        return Serve(process, recipes[0], Path(script.serve), script.host, script.port, token)
+        return Serve(process, recipes[0], Path(script.serve), script.host, script.port, token, scoring.passage_encoder)
     if script.summarize:
         return Summarize(process, script.summarize)
     if script.compare:
@@ -90,9 +100,10 @@ def parse_command(argv: list[str] | None = None) -> Command:
     if (scoring.predict_file or output.export_onnx) and not reads_marked_essays:
         fold = int(data.fold) if "fold" in given and data.fold != "all" else None
         return UseScorer(process, recipes[0], data, scoring, output.output_dir, fold, output.export_onnx)
-    keeps_its_method = not saved or bool((saved.get("trained_on") or {}).get("leave_one_out"))
-    few_marks = output.do_train and recipes[0].suits_few_marks and "fold" not in given and keeps_its_method
-    return Train(process, recipes, data, output, scoring, _settings(UploadSettings, given), few_marks)
+    few_marks = output.do_train and recipes[0].suits_few_marks and "fold" not in given
+    trained_on = (saved or {}).get("trained_on") or {}
+    held_out_of = None if trained_on.get("leave_one_out") else trained_on.get("data_sha256")
+    return Train(process, recipes, data, output, scoring, _settings(UploadSettings, given), few_marks, held_out_of)
 
 
 def _settings(cls: type[Settings], given: dict[str, Any]) -> Settings:

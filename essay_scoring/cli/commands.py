@@ -34,6 +34,7 @@ class Train:
     scoring: ScoringSettings
     upload: UploadSettings
     few_marks: bool  # whether leave-one-out may take the place of held-out parts
+    held_out_of: str | None = None  # the digest of the data that a saved start was tested on a part of
 
     @property
     def recipe(self) -> Recipe:
@@ -88,6 +89,7 @@ class Serve:
     host: str
     port: int
     token: str | None
+    passage_encoder: str
 
 
 Command = Train | UseScorer | Choose | Summarize | Compare | Serve

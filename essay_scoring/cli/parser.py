@@ -31,7 +31,8 @@ TRAINER_TYPES = {
 }
 RENAMED = {"encoder": "model_name_or_path"}
 # Where the command line takes another type than the library.
-RETYPED = {"seed": list[int], **dict.fromkeys(("data_file", "train_file", "validation_file", "test_file"), str)}
+FILES = ("data_file", "train_file", "validation_file", "test_file", "rubric_file")
+RETYPED = {"seed": list[int], **dict.fromkeys(FILES, str)}
 
 
 @dataclass

@@ -20,6 +20,7 @@ NOT_GIVEN_WORDS |= {"last", "max", "maximum", "minimum", "possible", "pass"}
 GRADE_WORDS = {"level", "cefr", "letter"}
 ANSWER_WORDS = {"essay", "answer", "response", "writing", "submission"}
 ABOUT_WORDS = {"id", "title", "name", "number", "type", "date", "time", "length", "words", "count", "status", "model"}
+MARKER_NAMES = ("marker", "markedby", "markername", "teacher")  # of a column that says who gave each mark
 MARKER_WORDS = {"marker", "rater", "examiner", "assessor", "grader", "reader", "teacher"}
 PUPIL_WORDS = {"student", "pupil", "candidate", "learner", "full", "first", "last", "given", "family", "name"}
 PUPIL_WORDS |= {"surname", "forename", "firstname", "lastname", "fullname"}
@@ -96,6 +97,14 @@ def _is_marker_column(table: Table, position: int) -> bool:
     words = words_in(re.sub(r"\d", " ", table.columns[position]))
     allowed = MARKER_WORDS | SCORE_WORDS | {"first", "second", "third", "a", "b", "c", "st", "nd"}
     return bool(words & MARKER_WORDS) and words <= allowed and all(len(cell) < 15 for cell in table.column(position))
+
+
+def columns_of_markers_names(table: Table) -> list[int]:
+    """Under "Teacher" there may be marks instead."""
+    named = (i for i, title in enumerate(table.columns) if bare(title) in MARKER_NAMES)
+    return [
+        i for i in named if any(sum(map(str.isalpha, cell)) > 1 and not is_missing(cell) for cell in table.column(i))
+    ]
 
 
 def marker_columns(table: Table, listed: list[int]) -> list[int]:

@@ -16,8 +16,9 @@ from essay_scoring.data.columns import require_column
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.formats.hub_dataset import read_dataset
 from essay_scoring.data.marks import Marks
-from essay_scoring.data.rows import Layout, without_strays
-from essay_scoring.data.scales import infer_scale, scale_mismatch
+from essay_scoring.data.rows import Layout, mean_criteria, one_row_for_each_essay, without_strays
+from essay_scoring.data.rubric import Rubric, read_rubric
+from essay_scoring.data.scales import exact_thirds, infer_scale, scale_mismatch
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.tables import Table
 from essay_scoring.data.trait_marks import add_traits
@@ -34,7 +35,8 @@ COLUMNS = {"id", "name", "prompt", "text", "score", "raters", "groups", "traits"
 class Corpus:
     """`essays` has the columns id, name, prompt, text, score, raters, groups, traits, where (file and line) and part.
 
-    `part` is "data" if the essays are to be divided into folds, and otherwise train, validation or test.
+    `part` is "data" if the essays are to be divided into folds, and otherwise train, validation or test. With a
+    rubric or several markers there is also `marks`, with what each marker gave.
     """
 
     essays: Dataset
@@ -50,6 +52,8 @@ class Corpus:
     strays: list[str] = field(default_factory=list)  # a notice for each mark that was left out
     unmarked: list[dict[str, str]] = field(default_factory=list)  # the prompt and text of each essay with no mark
     is_whole: bool = True  # unless it came back as a Dataset, from which rows may have been dropped
+    rubric: dict[str, Any] | None = None  # as a record; its criteria are the traits
+    given_marks: list[float] = field(default_factory=list)  # those in use, if some scores are markers' means
 
     def to_dataset(self) -> Dataset:
         """The essays, with the other facts in their description, which `filter`, `map` and the like keep."""
@@ -70,6 +74,14 @@ class Corpus:
         return cls(essays.with_format(None), **facts)
 
     @property
+    def sha256(self) -> str:
+        return digest(self.checksums)
+
+    @property
+    def has_markers(self) -> bool:
+        return "marker" in self.columns
+
+    @property
     def is_divided(self) -> bool:
         return "data" not in self.checksums
 
@@ -79,13 +91,19 @@ class Corpus:
 
 def load_corpus(settings: DataSettings) -> Corpus:
     if loaded := Corpus.from_dataset(settings.data_file):
-        if reading := [name for name, value in vars(settings).items() if value and "_column" in name]:
+        given = [name for name, value in vars(settings).items() if value is not None]
+        reading = [name for name in given if "_column" in name or name == "rubric_file"]
+        if reading:
             raise InputError("These essays are already read.", hint=f"Give `{reading[0]}` to load_essays.")
         return loaded
     parts = _read_parts(settings)
-    layouts = [(part, Layout.of(table.of_pupils(), settings)) for part, listed in parts.items() for table in listed]
+    rubric = None if settings.rubric_file is None else read_rubric(settings.rubric_file)
+    layouts = [
+        (part, Layout.of(table.of_pupils(), settings, rubric)) for part, listed in parts.items() for table in listed
+    ]
     first, tables = layouts[0][1], [layout.table for _, layout in layouts]
-    marks = Marks.of((cell for _, x in layouts for i in x.scores for cell in x.table.column(i)), settings.grades)
+    cells = (cell for _, layout in layouts for column in layout.scores for cell in layout.table.column(column))
+    marks = Marks() if rubric else Marks.of(cells, settings.grades)
     rows = [
         {**row, "part": part, "table": number}
         for number, (part, layout) in enumerate(layouts)
@@ -94,13 +112,15 @@ def load_corpus(settings: DataSettings) -> Corpus:
     spellings: dict[str, str] = {}
     for row in rows:
         row["prompt"] = spellings.setdefault(folded(row["prompt"]), row["prompt"])
+    if settings.marker_column:
+        rows = one_row_for_each_essay(rows)
     unmarked = [
         {"prompt": row["prompt"], "text": row["text"]}
         for row in rows
         if math.isnan(row["score"]) and row["text"].strip()
     ]
     rows = [row for row in rows if not math.isnan(row["score"])]
-    kind = _kind(first.table, settings)
+    kind, are_means = _kind(first.table, settings), any(len(row["marks"]) > 1 for row in rows)
     strays: list[str] = []
     if kind == "sample":
         logger.warning(asap.SAMPLE_NOTICE)
@@ -108,18 +128,24 @@ def load_corpus(settings: DataSettings) -> Corpus:
         _check_modified_asap(first.table, rows)
     elif isinstance(marks.grades, list):
         logger.info(f"From lowest to highest, the marks are {' '.join(marks.grades)}. To change that, give `grades`.")
-    elif kind == "other":
-        rows, strays = without_strays(rows, settings, are_means=len(first.scores) > 1)
+    elif kind == "other" and not rubric:
+        rows, strays = without_strays(rows, settings, are_means)
     for notice in strays:
         logger.warning(notice)
-    trait_names = add_traits(rows, tables, settings, is_asap=kind.startswith("asap"))
+    if rubric:
+        trait_names = [criterion.name for criterion in rubric.criteria]
+        rows = [row | {"traits": mean_criteria(row["marks"], rubric)} for row in rows]
+    else:
+        trait_names = add_traits(rows, tables, settings, is_asap=kind.startswith("asap"))
     if marks.grades and "grade" in trait_names:
         raise InputError("Beside marks that are grades, a trait cannot be named 'grade'. Rename it.")
     if repeated := repeats(row["id"] for row in rows if row["has_id"]):
         logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}. Every row is kept.")
     logger.info(f"Read {len(rows):,} scored essays.")
+    unneeded = ["has_id", "table", "row", *([] if rubric or are_means or settings.marker_column else ["marks"])]
+    given_marks = exact_thirds([mark["score"] for row in rows for mark in row["marks"]]) if are_means else []
     return Corpus(
-        essays=Dataset.from_list(rows).remove_columns(["has_id", "table", "row"]),
+        essays=Dataset.from_list(rows).remove_columns(unneeded),
         name=Path(settings.dataset_name or first.table.name).stem if kind == "other" else kind,
         kind=kind,
         checksums={part: "+".join(table.sha256 for table in listed) for part, listed in parts.items()},
@@ -131,6 +157,8 @@ def load_corpus(settings: DataSettings) -> Corpus:
         grades=marks.grades,
         strays=strays,
         unmarked=unmarked,
+        rubric=rubric.record() if rubric else None,
+        given_marks=sorted(set(given_marks)),
     )
 
 
@@ -172,6 +200,8 @@ def _data_file(settings: DataSettings) -> Source:
 
 def _kind(table: Table, settings: DataSettings) -> str:
     columns = [name.lower() for name in table.columns]
+    if settings.rubric_file is not None or settings.marker_column:
+        return "other"
     other_score = settings.score_column and settings.score_column.lower() != asap.COLUMNS["score"]
     if other_score or not set(asap.COLUMNS.values()) <= set(columns):
         return "other"
@@ -223,7 +253,9 @@ def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
 
 def choose_scale(corpus: Corpus, essays: Dataset, settings: DataSettings) -> ScoreScale:
     """The scale of these essays: as the settings give it, else ASAP's official one, else inferred from their scores."""
-    official = corpus.official_scale(essays[0]["prompt"])
+    official, rubric = corpus.official_scale(essays[0]["prompt"]), Rubric.from_record(corpus.rubric)
+    if rubric:
+        return infer_scale([*essays["score"][:], *rubric.scale.scores])
     if isinstance(corpus.grades, list):
         if settings.score_range:
             raise InputError("`score_range` is for numbers.", hint="Give the scale of these marks as `grades`.")
@@ -231,6 +263,29 @@ def choose_scale(corpus: Corpus, essays: Dataset, settings: DataSettings) -> Sco
     if official and not settings.score_range:
         return infer_scale([], [official.score_min, official.score_max], settings.score_step or official.score_step)
     return infer_scale(essays["score"][:], settings.score_range, settings.score_step)
+
+
+def scale_to_give(scale: ScoreScale, corpus: Corpus, settings: DataSettings) -> ScoreScale:
+    """Whole marks stay whole, although two markers' mean may lie between them."""
+    rubric = Rubric.from_record(corpus.rubric)
+    if rubric:
+        return rubric.scale
+    if not corpus.given_marks or settings.score_step:  # which may be that of the means
+        return scale
+    marks = infer_scale(corpus.given_marks)
+    step = min(marks.score_step, 1) if settings.score_range or corpus.grades else marks.score_step
+    steps_down = math.floor(round((scale.score_min - marks.score_min) / step, 6))
+    steps_up = math.ceil(round((scale.score_max - marks.score_min) / step, 6))
+    return ScoreScale(marks.score_min + steps_down * step, marks.score_min + steps_up * step, step)
+
+
+def scale_to_measure(scale: ScoreScale, corpus: Corpus, essays: Dataset) -> ScoreScale:
+    """For a scorer that gives marks on `scale`. It also holds any means between those marks."""
+    means = [score for score in essays["score"][:] if scale.score_min <= score <= scale.score_max]
+    are_between = corpus.given_marks and all(mark in scale for mark in corpus.given_marks if mark in means)
+    finer = infer_scale([*means, *scale.scores]) if are_between else scale
+    check_scores(essays, finer)
+    return finer
 
 
 def check_scores(essays: Dataset, scale: ScoreScale) -> None:

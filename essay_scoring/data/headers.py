@@ -10,6 +10,7 @@ USUAL_NAMES = {
     "id": ("essayid", "id", "textid"),
     "prompt": ("essayset", "prompt", "promptid", "promptname"),
 }
+CRITERION_NAMES = ("criterion", "criteria")  # over the first column of a rubric
 HEADER_WORDS = {"name", "surname", "timestamp", "email", "username", "id"}
 LONGEST_NAME = 60
 
@@ -23,7 +24,8 @@ def words_in(name: str) -> set[str]:
 
 
 def has_usual_name(cells: list[str]) -> bool:
-    return any(bare(cell) in names for cell in cells if len(cell) < 40 for names in USUAL_NAMES.values())
+    usual = [*USUAL_NAMES.values(), CRITERION_NAMES]
+    return any(bare(cell) in names for cell in cells if len(cell) < 40 for names in usual)
 
 
 def could_be_header(cells: list[str]) -> bool:

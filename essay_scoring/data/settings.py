@@ -10,12 +10,16 @@ from essay_scoring.settings import check_range, setting
 Source: TypeAlias = Any  # a path, a DataFrame, a Dataset or a list of dicts
 
 FEWEST_FOLDS = 3
+ADDED_LATER = ("num_folds", "rubric_file", "marker_column")
 NEEDS = {"validation_file": "train_file", "dataset_config_name": "dataset_name"}
 EXCLUSIVE = [
     *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir")),
     ("data_file", "dataset_name"),
     ("prompt", "pool_prompts"),
     *(("num_folds", other) for other in ("folds_dir", "train_file", "unseen_prompt")),
+    *(("rubric_file", other) for other in ("trait_columns", "trait_files", "score_column", "score_range", "grades")),
+    *(("rubric_file", other) for other in ("score_step", "unseen_prompt")),
+    ("marker_column", "rater_columns"),
     *(("test_file", other) for other in ("data_file", "dataset_name")),
     *(("unseen_prompt", other) for other in ("prompt", "pool_prompts", "train_file", "folds_dir")),
 ]
@@ -52,6 +56,10 @@ class DataSettings:
         None, "Every trait's lowest and highest score. Default: inferred for each."
     )
     num_folds: int | None = setting(None, "How many seeded folds to divide the essays into. Default: 5.")
+    rubric_file: Source | None = setting(
+        None, "A sheet with a row for each criterion and a column for each level, or argument, explanation or story."
+    )
+    marker_column: str | None = setting(None, "Who gave each mark. Each marker's severity is measured and allowed for.")
 
     @classmethod
     def of(cls, essays: Source, **settings: Any) -> "DataSettings":
@@ -106,7 +114,7 @@ class DataSettings:
     @property
     def for_scoring(self) -> dict[str, Any]:
         """What identifies a job of scoring. A stored job holds its digest, so no later setting may join it."""
-        return {name: value for name, value in vars(self).items() if name != "num_folds"}
+        return {name: value for name, value in vars(self).items() if name not in ADDED_LATER}
 
     @property
     def named_prompts(self) -> list[str]:

@@ -59,7 +59,9 @@ class Split:
 
     def warnings(self) -> list[str]:
         warnings = []
-        if self.scale != self.marking_scale:
+        ends = [(scale.score_min, scale.score_max) for scale in (self.scale, self.marking_scale)]
+        are_means = ends[0] == ends[1] and any("marks" in part.features for part in self.parts.values())
+        if self.scale != self.marking_scale and not are_means:
             warnings.append(f"The test scores run {self.marking_scale}, the model's {self.scale}. Give `score_range`.")
         warnings += gap_warnings(score for part in self.parts.values() for score in part["score"][:])
         if self.repeated_texts:

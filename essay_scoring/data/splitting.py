@@ -8,7 +8,16 @@ import numpy as np
 from datasets import Dataset, DatasetDict, concatenate_datasets
 
 from essay_scoring.data.cells import folded, spelt_as_in
-from essay_scoring.data.corpus import Corpus, check_scores, choose_prompts, choose_scale, essays_of, for_prompts
+from essay_scoring.data.corpus import (
+    Corpus,
+    check_scores,
+    choose_prompts,
+    choose_scale,
+    essays_of,
+    for_prompts,
+    scale_to_give,
+    scale_to_measure,
+)
 from essay_scoring.data.folds import FOLDS, ID_FILES, given_parts, seeded_parts, wanted_folds
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.data.settings import DataSettings
@@ -70,8 +79,7 @@ def _held_out_splits(
     seed: int,
     folds: dict[int, dict[str, str] | None],
 ) -> list[HeldOutSplit]:
-    marking_scale = choose_scale(corpus, essays, settings)
-    check_scores(essays, marking_scale)
+    _, marking_scale = _scales(corpus, essays, settings)
     wanted = list(ID_FILES)
     if set(corpus.checksums) == {"test"}:
         wanted = ["test"]
@@ -100,13 +108,12 @@ def leave_one_out_split(
     if len(essays) < FEWEST_MARKS:
         raise TooFew(f"{label}: too few essays. It has {len(essays)} marks, and needs {FEWEST_MARKS}.")
     _check_part("marked", essays, label)
-    scale = choose_scale(corpus, essays, settings)
-    check_scores(essays, scale)
-    if len(essays) < SHOW_THE_SCALE and not (settings.score_range or settings.grades):
+    scale, marking_scale = _scales(corpus, essays, settings)
+    if len(essays) < SHOW_THE_SCALE and not (settings.score_range or settings.grades or corpus.rubric):
         logger.warning(f"{len(essays)} marks may not show the whole scale. Give it as `score_range` or `grades`.")
     parts = DatasetDict(dict.fromkeys(ID_FILES, essays))
     unmarked = _unmarked_texts(corpus, prompt)
-    return LeaveOneOutSplit(prompt or POOLED, 0, parts, scale, scale, LEAVE_ONE_OUT, prompt is None, unmarked)
+    return LeaveOneOutSplit(prompt or POOLED, 0, parts, scale, marking_scale, LEAVE_ONE_OUT, prompt is None, unmarked)
 
 
 def _unseen_prompt_split(corpus: Corpus, settings: DataSettings) -> UnseenPromptSplit:
@@ -139,9 +146,15 @@ def _unmarked_texts(corpus: Corpus, prompt: str | None) -> tuple[str, ...]:
     return tuple(row["text"] for row in corpus.unmarked if prompt is None or folded(prompt) == folded(row["prompt"]))
 
 
+def _scales(corpus: Corpus, essays: Dataset, settings: DataSettings) -> tuple[ScoreScale, ScoreScale]:
+    """That of the marks to give, and that which holds these essays' scores too."""
+    scale = scale_to_give(choose_scale(corpus, essays, settings), corpus, settings)
+    return scale, scale_to_measure(scale, corpus, essays)
+
+
 def scale_without_test(parts: DatasetDict, corpus: Corpus, settings: DataSettings) -> ScoreScale:
     seen = [part for name, part in parts.items() if name != "test"] or [parts["test"]]
-    return choose_scale(corpus, concatenate_datasets(seen), settings)
+    return scale_to_give(choose_scale(corpus, concatenate_datasets(seen), settings), corpus, settings)
 
 
 def checked_parts(essays: Dataset, names: list[str], wanted: Iterable[str], label: str) -> DatasetDict:

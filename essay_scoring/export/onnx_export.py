@@ -114,6 +114,7 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
         **{name: getattr(config, name) for name in SETTINGS_KEPT},
         "scale": dataclasses.asdict(config.scale),
         "traits": config.traits or [],
+        "traits_add_up": bool(config.rubric),
         "opening": reader.opening,
         "closing": reader.closing,
         "special_tokens": reader.special_tokens,

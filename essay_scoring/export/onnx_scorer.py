@@ -68,7 +68,8 @@ class OnnxScorer:
             return None
         config = self.config
         traits = {trait["name"]: ScoreScale(**trait["scale"]) for trait in config.traits}
-        scores = named_scores(outputs, ScoreScale(**config.scale), config.interval_radius, traits, config.grades)
+        scale, adds_up = ScoreScale(**config.scale), self.settings.get("traits_add_up", False)
+        scores = named_scores(outputs, scale, config.interval_radius, traits, config.grades, adds_up)
         flags = self.statistics.flags(essay, config.flag_limits) + config.scorer_flags
         return {**scores, "flags": flags, **({"left_out": essay.left_out} if config.answer_only else {})}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from essay_scoring.data.columns import named_columns
+from essay_scoring.data.formats.delimited import as_typed
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 from essay_scoring.marking import changes
@@ -10,7 +11,7 @@ from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.ids import CHOSEN, id_in
 from essay_scoring.marking.records import Author, Submission
 
-ABOUT_THE_ESSAY = ("counts", "join", "remove")
+ABOUT_THE_ESSAY = ("counts", "redraft", "join", "remove")
 ABOUT_THE_MARK = ("replace", "keep")  # a different mark in the class list
 
 
@@ -25,19 +26,29 @@ class Answer:
         return self.text.casefold()
 
 
+class EssayFinder:
+    """Takes an essay's place as our own sheets give it, or only its file's name or its row's number."""
+
+    def __init__(self, essays: Table) -> None:
+        self.essays, self.rows = essays, {str(place): row for row, place in enumerate(essays.places)}
+
+    def row_at(self, where: str, asked_at: str) -> int:
+        row = self.rows.get(where, self.rows.get(where.partition(f", {self.essays.unit} ")[2]))
+        if row is None:
+            raise InputError(f"{asked_at}: {self.essays.name} has no essay at {where!r}.")
+        return row
+
+
 def read_answers(sheet: Table, essays: Table) -> list[Answer]:
-    """Its column `where` is as in to_check.csv, or is only a file's name. Answers to one essay are parted by ;."""
+    """Several answers about one essay have semicolons between them."""
     columns = [named_columns(sheet, title) for title in ("where", "answer")]
     if not all(columns):
         raise InputError(f"{sheet.name} needs the columns where and answer. Add the second to a copy of to_check.csv.")
-    rows = {str(place): row for row, place in enumerate(essays.places)}
-    answers = []
+    finder, answers = EssayFinder(essays), []
     for number, cells in enumerate(sheet.rows):
-        where, answered = (cells[found[0]].strip() for found in columns)
-        row = rows.get(where, rows.get(where.partition(f", {essays.unit} ")[2]))
-        if answered and row is None:
-            raise InputError(f"{sheet.where(number)}: {essays.name} has no essay at {where!r}.")
-        answers += [Answer(row or 0, part.strip(), sheet.where(number)) for part in answered.split(";") if part.strip()]
+        where, answered = (as_typed(cells[found[0]].strip()) for found in columns)
+        for part in filter(str.strip, answered.split(";")):
+            answers.append(Answer(finder.row_at(where, sheet.where(number)), part.strip(), sheet.where(number)))
     return answers
 
 
@@ -61,6 +72,8 @@ def _apply(assignment: Assignment, answer: Answer, answers: list[Answer]) -> Non
     essay = assignment.submissions[answer.row]
     if answer.word not in ABOUT_THE_ESSAY:
         _assign(assignment, essay, answer)
+    elif answer.word == "redraft":
+        changes.call_redraft(assignment, essay)
     elif answer.word == "remove":
         changes.remove(assignment, essay)
     elif essay.decisions.removal != "joined":

@@ -1,11 +1,12 @@
 """An assignment: a question, the marks that it may get, and a class. Every front end builds this same value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from essay_scoring.marking.class_list import ClassList
 from essay_scoring.marking.conversion import Conversion
-from essay_scoring.marking.records import Pupil, Submission
+from essay_scoring.marking.given_marks import settled_mark
+from essay_scoring.marking.records import FeedbackSettings, Mark, Moderation, Pupil, Submission
 from essay_scoring.marking.register import pupils_of
 from essay_scoring.marking.scheme import MarkScheme
 
@@ -14,13 +15,13 @@ from essay_scoring.marking.scheme import MarkScheme
 class Lesson:
     """What a scorer learns from."""
 
-    marks: dict[int, float]  # by row
+    marks: dict[int, tuple[Mark, ...]]  # by row
     essays: list[int]  # the rows of those on time, marked or not; so adding a late essay moves no other mark
 
 
 @dataclass
 class Assignment:
-    """Its pupils are worked out once. After a change, `dataclasses.replace(assignment)` works them out again."""
+    """Its pupils and their marks are worked out once. After a change, `replace(assignment)` works them out again."""
 
     submissions: list[Submission]
     scheme: MarkScheme
@@ -30,6 +31,13 @@ class Assignment:
     grade_column: str | None = None  # of the class list, if she chose one
     conversion: Conversion | None = None
     final_lesson: Lesson | None = None  # once she has finalised the marks, no later one is learnt from
+    title: str = ""
+    feedback: FeedbackSettings = field(default_factory=FeedbackSettings)
+    moderation: Moderation = field(default_factory=Moderation)
+
+    def __post_init__(self) -> None:
+        for submission in self.submissions:
+            submission.settled = settled_mark(submission.marks, self.scheme, self.moderation.adjustments)
 
     @cached_property
     def pupils(self) -> list[Pupil]:
@@ -56,8 +64,29 @@ class Assignment:
 
     @property
     def lesson(self) -> Lesson:
-        marks = {essay.row: essay.teacher_mark for essay in self.essays if essay.teacher_mark is not None}
-        return self.final_lesson or Lesson(marks, [essay.row for essay in self.essays if not essay.is_late])
+        """A first draft goes on teaching, so that a redraft moves no other mark."""
+        drafts = [submission for submission in self.submissions if submission.decisions.removal == "redrafted"]
+        essays = sorted([*self.essays, *drafts], key=lambda essay: essay.row)
+        marks = {essay.row: tuple(replace(mark, time=None) for mark in essay.marks) for essay in essays if essay.marks}
+        return self.final_lesson or Lesson(marks, [essay.row for essay in essays if not essay.is_late])
+
+    @property
+    def markers(self) -> list[str]:
+        return sorted({mark.marker for essay in self.essays for mark in essay.marks if mark.marker})
+
+    def criteria_of(self, essay: Submission) -> tuple[float, ...]:
+        """The marks that its mark is the sum of. There are none without a rubric, or without a mark."""
+        if essay.settled:
+            return essay.settled.criteria
+        if not (self.scheme.rubric and essay.mark and essay.score):
+            return ()
+        return tuple(essay.score.fields[f"predicted_{criterion.name}"] for criterion in self.scheme.rubric.criteria)
+
+    def first_draft_of(self, essay: Submission) -> Submission | None:
+        """The latest that this one is a redraft of."""
+        pupil = self.pupil_of.get(essay.row)
+        drafts = [one for one in pupil.submissions if one.decisions.removal == "redrafted"] if pupil else []
+        return drafts[-1] if drafts and not essay.decisions.removal else None
 
     def name_of(self, submission: Submission) -> str:
         pupil = self.pupil_of.get(submission.row)

@@ -1,5 +1,6 @@
 """All that a teacher can do to an assignment. Doing a thing twice is the same as doing it once."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from essay_scoring.errors import EssayScoringError, InputError, some
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.class_list import ClassList
 from essay_scoring.marking.gradebook import entries_of
-from essay_scoring.marking.records import Author, Decisions, Score, Submission
+from essay_scoring.marking.records import Author, Decisions, Mark, Score, Submission
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
 
@@ -19,12 +20,25 @@ class Conflict(EssayScoringError):
     """What she was looking at has changed since."""
 
 
-def give_mark(essay: Submission, mark: float | None, version: int) -> None:
+def give_mark(assignment: Assignment, essay: Submission, marker: str, mark: Mark | None, version: int) -> None:
     """`version` is the essay's when she was shown it. None takes her mark away."""
-    if version == essay.version:
-        essay.teacher_mark, essay.version, essay.is_skipped = mark, version + 1, False
-    elif mark != essay.teacher_mark:
+    hers = essay.mark_by(marker)
+    is_first_of_hers = bool(marker) and not hers and all(other.marker for other in essay.marks)
+    if version != essay.version and not is_first_of_hers:
+        if (mark and (mark.value, mark.criteria)) == (hers and (hers.value, hers.criteria)):
+            return
         raise Conflict("This essay's mark was changed in another tab, so yours was not saved. Look, and save it again.")
+    # A mark that she gave before she gave her name would otherwise win over this one.
+    replaced = {marker} if essay.row in assignment.moderation.for_all else {marker, ""}
+    essay.marks = [other for other in essay.marks if other.marker not in replaced]
+    if mark:
+        essay.marks.append(replace(mark, marker=marker, time=time.time()))
+    essay.version, essay.is_skipped = essay.version + 1, False
+
+
+def marker_with_the_last_word(essay: Submission, marker: str) -> str:
+    """A mark that is given in sight of a colleague's is no second opinion, but the agreed mark."""
+    return marker if all(mark.marker == marker for mark in essay.marks) else ""
 
 
 def accept_mark(essay: Submission, mark: float | None) -> None:
@@ -69,10 +83,26 @@ def replace_text(assignment: Assignment, old: Submission, text: str, fault: Faul
         return old
     new = _in_place_of(assignment, old, text)
     new.fault = fault
-    if old.fault and new.teacher_mark is None:
-        new.teacher_mark = old.teacher_mark
+    if old.fault and not new.marks:
+        new.marks = list(old.marks)
     old.decisions.removal = "replaced"
     return new
+
+
+def add_redraft(assignment: Assignment, first: Submission, text: str, fault: Fault | None = None) -> Submission:
+    if text.split() == first.text.split():
+        raise InputError("That is word for word the same as the first draft.")
+    redraft = _in_place_of(assignment, first, text)
+    redraft.fault, redraft.is_late, first.decisions.removal = fault, True, "redrafted"
+    return redraft
+
+
+def call_redraft(assignment: Assignment, essay: Submission) -> None:
+    """This one counts, and is shown beside the pupil's earlier one."""
+    pupil = assignment.pupil_of.get(essay.row)
+    for other in pupil.candidates if pupil else []:
+        if other is not essay:
+            other.decisions.removal = "redrafted"
 
 
 def join(assignment: Assignment, parts: Sequence[Submission]) -> Submission:
@@ -106,7 +136,7 @@ def remove(assignment: Assignment, essay: Submission) -> None:
 
 
 def restore(essay: Submission) -> None:
-    if essay.decisions.removal != "reread":
+    if essay.decisions.removal not in ("merged", "reread"):
         essay.decisions.removal = None
 
 
@@ -169,6 +199,7 @@ def set_class_list(assignment: Assignment, class_list: ClassList | None) -> None
             if not class_list:
                 decisions.name = person.label
     assignment.class_list, assignment.grade_column, assignment.conversion = class_list, None, None
+    assignment.feedback.column = None
 
 
 def _refuse_if_final(assignment: Assignment) -> None:
@@ -185,10 +216,15 @@ def set_question(assignment: Assignment, question: str | None) -> None:
 def set_scheme(assignment: Assignment, scheme: MarkScheme) -> None:
     """Each mark of hers keeps its spelling, so the new scheme must have them all."""
     old = assignment.scheme
-    if scheme == old:
+    if scheme.shape == old.shape:
         assignment.scheme = scheme
         return
     _refuse_if_final(assignment)
+    if scheme.rubric and any(essay.marks for essay in assignment.submissions):
+        raise InputError(
+            "The marks that you have given do not have these criteria and levels. Only a rubric's wording can change "
+            "now. For any other change, remove those marks or start a new assignment."
+        )
 
     def moved(mark: float | None) -> float | None:
         try:
@@ -196,15 +232,19 @@ def set_scheme(assignment: Assignment, scheme: MarkScheme) -> None:
         except InputError:
             return None
 
-    marked = [submission for submission in assignment.submissions if submission.teacher_mark is not None]
-    lost = [essay for essay in marked if moved(essay.teacher_mark) is None]
+    def all_moved(marks: list[Mark]) -> list[Mark]:
+        values = [(mark, moved(mark.value)) for mark in marks]
+        return [replace(mark, value=value, criteria=()) for mark, value in values if value is not None]
+
+    lost = [(essay, mark) for essay in assignment.submissions for mark in essay.marks if moved(mark.value) is None]
     if lost:
-        given = some(f"{assignment.name_of(essay)} has {assignment.written_mark(essay)}" for essay in lost)
+        given = some(f"{assignment.name_of(essay)} has {old.format(mark.value)}" for essay, mark in lost)
         raise InputError(f"Some marks of yours are not among {scheme}: {given}. Change or remove those first.")
     for essay in assignment.submissions:
-        essay.teacher_mark, essay.sheet_mark = moved(essay.teacher_mark), moved(essay.sheet_mark)
+        essay.marks, essay.sheet_marks = all_moved(essay.marks), all_moved(essay.sheet_marks)
         essay.score = essay.earlier_mark = essay.decisions.accepted_mark = None
     assignment.scheme, assignment.conversion, assignment.pass_mark = scheme, None, moved(assignment.pass_mark)
+    assignment.moderation.adjustments = {}
 
 
 def reread(assignment: Assignment, fresh: Sequence[Submission]) -> None:
@@ -221,11 +261,11 @@ def reread(assignment: Assignment, fresh: Sequence[Submission]) -> None:
         if not old:
             assignment.submissions.append(replace(new, row=len(assignment.submissions)))
             continue
-        if old.teacher_mark == old.sheet_mark != new.sheet_mark:  # she has not changed it since
-            old.teacher_mark, old.version = new.sheet_mark, old.version + 1
-        old.author, old.sheet_mark = new.author, new.sheet_mark
-        if old.decisions.removal == "reread":
-            old.decisions.removal = None
+        if old.marks == old.sheet_marks != new.sheet_marks:  # she has not changed them since
+            old.marks, old.version = list(new.sheet_marks), old.version + 1
+        old.author, old.sheet_marks = new.author, new.sheet_marks
+        if new.decisions.removal or old.decisions.removal in ("merged", "reread"):
+            old.decisions.removal = new.decisions.removal
 
 
 def finalise(assignment: Assignment) -> None:
@@ -241,7 +281,7 @@ def take_scores(assignment: Assignment, scores: Mapping[int, Score | None]) -> N
         before = essay.score.predicted if essay.score else None
         if assignment.final_lesson and before is not None:
             continue
-        has_moved = score and score.predicted not in (before, None) and essay.teacher_mark is None
+        has_moved = score and score.predicted not in (before, None) and not essay.marks
         essay.score, essay.earlier_mark = score, before if has_moved else None
 
 

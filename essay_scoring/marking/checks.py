@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from essay_scoring.errors import InputError, some
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.copying import near_copies
+from essay_scoring.marking.copying import Copy, copies_in
 from essay_scoring.marking.gradebook import entries_of
+from essay_scoring.marking.moderation import to_discuss
 from essay_scoring.marking.records import Check, Submission
 from essay_scoring.marking.register import MOST_UNDER_ONE_NAME, apparent_name
-from essay_scoring.model.format2_passages import without
 
 # Most urgent first. An essay with no mark comes before one whose mark may have been bought, or may be wrong.
 SENTENCES = {
@@ -21,6 +22,7 @@ SENTENCES = {
     "other_mark": "The class list already has {}, and this essay would get {}. The list's stays until you choose.",
     "namesake": "Another essay has this name. If one pupil wrote both, say so, and choose which counts.",
     "far_mark": "Your mark of {} is far from your others, which run from {} to {}. Is it mistyped?",
+    "markers_differ": "{}. Their mean counts until you agree on a mark.",
     "partly_read": "Part of it could not be read.",
     "copy": "Much of it is word for word the same as {}.",
     "off_topic": "Some or all of it seems to be on another subject.",
@@ -46,6 +48,7 @@ def _check(kind: str, *details: object) -> Check:
 def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
     """By row of the essays that have any, the most urgent first. Accepting a mark settles every doubt about it."""
     doubts = [*_of_copying(assignment), *_of_namesakes(assignment), *far_marks(assignment).items()]
+    doubts += [(one.essay.row, _check("markers_differ", one.marks)) for one in to_discuss(assignment)]
     for essay in assignment.essays:
         if essay.teacher_mark is None:
             doubts += [(essay.row, check) for check in _of_the_score(essay, assignment.pass_mark)]
@@ -83,15 +86,22 @@ def _of_the_score(submission: Submission, pass_mark: float | None) -> list[Check
     return [Check(kind, sentence) for kind, sentence in sentences.items()]
 
 
+def copies_of(assignment: Assignment) -> dict[int, Copy]:
+    """By row, with rows for the `other`s too. The question, a set reading and a pupil's own draft are no copies."""
+    essays, copies = assignment.essays, {}
+    given = tuple(filter(None, (assignment.question, assignment.feedback.reading)))
+    for place, copy in copies_in(tuple(essay.answer for essay in essays), given).items():
+        passages = [replace(passage, other=essays[passage.other].row) for passage in copy.passages]
+        pupil = assignment.pupil_of[essays[place].row]
+        passages = [passage for passage in passages if assignment.pupil_of[passage.other] is not pupil]
+        if passages:
+            copies[essays[place].row] = Copy(copy.share, passages)
+    return copies
+
+
 def _of_copying(assignment: Assignment) -> Iterator[tuple[int, Check]]:
-    """What a scorer left out, such as the question, is no copy. Nor is a pupil's own draft."""
-    essays, answers = assignment.essays, []
-    for essay in essays:
-        left_out = essay.score.left_out if essay.score else []
-        answers.append(without(essay.text, [(passage["start"], passage["end"]) for passage in left_out]))
-    for copier, source in near_copies(answers).items():
-        if assignment.pupil_of[essays[copier].row] is not assignment.pupil_of[essays[source].row]:
-            yield essays[copier].row, _check("copy", essays[source].signed.label)
+    for row, copy in copies_of(assignment).items():
+        yield row, _check("copy", some(assignment.submissions[other].signed.label for other in copy.others))
 
 
 def _of_namesakes(assignment: Assignment) -> Iterator[tuple[int, Check]]:

@@ -51,10 +51,15 @@ def ranked_submissions(submissions: Sequence[Submission]) -> list[Submission]:
     return sorted(scored, key=lambda essay: -(scores[essay.row] or 0))
 
 
-def next_to_mark(essays: Sequence[Submission], open_elsewhere: Collection[int] = ()) -> Submission | None:
-    """One that she skipped, or has open in another tab, is offered only when no other is left."""
+def next_to_mark(
+    essays: Sequence[Submission], open_elsewhere: Collection[int] = (), marker: str = "", for_all: Collection[int] = ()
+) -> Submission | None:
+    """Those `for_all` come first. One that she skipped, or has open in another tab, is offered only at the end."""
+    for essay in essays:
+        if marker and essay.row in for_all and not (essay.mark_by(marker) or essay.is_skipped):
+            return essay
     ranked = {essay.row: essay for essay in ranked_submissions(essays)}
-    marked = {row for row, essay in ranked.items() if essay.teacher_mark is not None}
+    marked = {row for row, essay in ranked.items() if essay.marks}
     fresh = [row for row, essay in ranked.items() if not essay.is_skipped]
     busy = {*marked, *open_elsewhere}
     for rows, taken in ((fresh, busy), (fresh, marked), (list(ranked), busy), (list(ranked), marked)):

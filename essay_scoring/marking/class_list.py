@@ -106,6 +106,24 @@ class ClassList:
             raise InputError(cause, "Choose another `grade_column`.")
         return column_at(table, positions[0])
 
+    @property
+    def feedback_columns(self) -> list[str]:
+        """Those that could take words. Canvas imports no comments."""
+        table, taken = self.table, {*self._names, *self._kinds}
+        if self.platform == "Canvas":
+            return []
+        marks = self.columns_to_offer if self.platform else []
+        with_blanks = [column for column in range(len(table.columns)) if not all(map(str.strip, table.column(column)))]
+        titles = [table.columns[column] for column in with_blanks if column not in taken]
+        return [title for title in titles if title and title not in marks]
+
+    def feedback_column(self, title: str) -> int:
+        positions = named_columns(self.table, title)
+        if len(positions) != 1 or self.table.columns[positions[0]] not in self.feedback_columns:
+            others = some(map(repr, self.feedback_columns)) or "none"
+            raise InputError(f"{self.table.name} has no column {title!r} with room for feedback. It has {others}.")
+        return positions[0]
+
     def _is_calculated(self, position: int) -> bool:
         is_read_only = any("read only" in cells[position] for cells in self.table.rows[:3])
         return is_read_only or ("|" in self.table.columns[position] and position not in assignment_columns(self.table))

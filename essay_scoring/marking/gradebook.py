@@ -1,10 +1,13 @@
 """The class list with the marks in it. Every cell that is not filled comes back as it was."""
 
+import html
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from essay_scoring.data.formats.delimited import Verbatim
 from essay_scoring.data.marks import same_mark
+from essay_scoring.errors import InputError
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.class_list import ClassList
 from essay_scoring.marking.conversion import Conversion, written_marks
@@ -65,8 +68,8 @@ def entries_of(assignment: Assignment, class_list: ClassList) -> tuple[MarkColum
     return column, entries
 
 
-def filled_in(assignment: Assignment, class_list: ClassList) -> list[list[str]]:
-    """The header first."""
+def filled_in(assignment: Assignment, class_list: ClassList, feedback: Mapping[int, str]) -> list[list[str]]:
+    """The header first. `feedback` is by essay. It goes only beside our mark, and never over what the list has."""
     column, entries = entries_of(assignment, class_list)
     table = class_list.table
     as_it_was = Verbatim if table.unit == "line" else str  # a workbook's text could become a formula in a CSV file
@@ -78,4 +81,12 @@ def filled_in(assignment: Assignment, class_list: ClassList) -> list[list[str]]:
     for entry in entries:
         if entry.is_filled:
             sheet[entry.row + 1][-1 if column.position is None else column.position] = entry.ours
+    if assignment.feedback.column:
+        position = class_list.feedback_column(assignment.feedback.column)
+        if position == column.position:
+            raise InputError(f"The column {column.title!r} cannot take both the marks and the feedback.")
+        for entry in entries:
+            cells, text = sheet[entry.row + 1], feedback.get(entry.essay.row, "")
+            if (entry.is_filled or not entry.differs) and not cells[position].strip():
+                cells[position] = html.escape(text, quote=False) if class_list.platform else text  # which shows HTML
     return sheet

@@ -1,6 +1,7 @@
 """From a table, however it was read, to the submissions in it."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -17,8 +18,8 @@ from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.authors import authors_in
 from essay_scoring.marking.class_list import ClassList
 from essay_scoring.marking.conversion import read_conversion
-from essay_scoring.marking.gradebook import placing
-from essay_scoring.marking.records import Submission
+from essay_scoring.marking.gradebook import filled_in
+from essay_scoring.marking.records import FeedbackSettings, Moderation, Submission
 from essay_scoring.marking.routing import route
 from essay_scoring.marking.scheme import MarkScheme
 
@@ -33,6 +34,7 @@ class Columns:
     name: int | None = None
     id: int | None = None
     score: int | None = None
+    marker: int | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class GradebookRequest:
     convert_marks: Source | None = None
     answers: Source | None = None
     encoding: str | None = None
+    title: str = ""
+    feedback: FeedbackSettings = field(default_factory=FeedbackSettings)
 
 
 @dataclass
@@ -65,16 +69,17 @@ class UnscoredEssays:
 
     @property
     def has_teacher_marks(self) -> bool:
-        return any(submission.teacher_mark is not None for submission in self.submissions)
+        return any(submission.marks for submission in self.submissions)
 
     def prepare(self, scheme: MarkScheme, request: GradebookRequest) -> None:
         """Make a class of the essays. Whatever must be asked is raised here, before the long work."""
         assignment = Assignment(self.submissions, scheme, pass_mark=pass_score(request.pass_mark, scheme.grades))
+        assignment.title, assignment.feedback = request.title, request.feedback
         if request.roster is not None:
             assignment.class_list = ClassList(read_table(request.roster, request.encoding, verbatim=True))
             assignment.grade_column = request.grade_column
             assignment.conversion = read_conversion(request.convert_marks)
-            placing(assignment.class_list, scheme, assignment.grade_column, assignment.conversion)
+            filled_in(replace(assignment), assignment.class_list, {})
         if request.answers is not None:
             self.answers = read_answers(read_table(request.answers, request.encoding), self.table)
             answer_who_wrote_what(assignment, self.answers)
@@ -91,9 +96,11 @@ class UnscoredEssays:
                 if first.row in rows:
                     rows.append(joined.row)
 
-    def scored(self) -> Assignment:
-        """The class, once its essays have their scores."""
+    def scored(self, adjustments: Mapping[str, float] | None = None) -> Assignment:
+        """The class, once its essays have their scores. `adjustments` are to markers' marks."""
         assert self.assignment
+        if adjustments:
+            self.assignment = replace(self.assignment, moderation=Moderation(adjustments=dict(adjustments)))
         answer_other_marks(self.assignment, self.answers)
         return self.assignment
 
@@ -110,7 +117,7 @@ def read_unscored(
     columns = Columns(require_column(table, "text", named(data.text_column)))
     if named(data.id_column):
         columns.id = find_column(table, "id", data.id_column)
-    if table.unit != "file":
+    if table.unit != "file" and not data.marker_column:  # each marker of an essay has a row
         with suppress(InputError):  # of several columns of ids, each is evidence of the pupil
             _warn_of_repeats(table, find_column(table, "id", None) if columns.id is None else columns.id)
     prompt_column = None if prompts == [None] else find_column(table, "prompt", named(data.prompt_column))

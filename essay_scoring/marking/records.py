@@ -1,14 +1,18 @@
 """The values that a class is made of."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from essay_scoring.data.tables import Fault
+from essay_scoring.model.format2_typography import plain_text
 
 UNREAD = "unread"
 
 Id = tuple[str, str]  # its kind, which `ids` has the list of, and its value
-Removal = Literal["removed", "replaced", "joined", "reread"]  # the last when other columns or worksheets were chosen
+Span = tuple[int, int]  # where a passage starts and ends
+# "merged" is a further marker's row for the same essay, and "reread" is from columns that she no longer uses.
+Removal = Literal["removed", "replaced", "redrafted", "joined", "merged", "reread"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,29 @@ class Score:
 @dataclass(frozen=True)
 class Mark:
     value: float
-    given_by: Literal["teacher", "scorer"]
+    given_by: Literal["teacher", "scorer"] = "teacher"
+    criteria: tuple[float, ...] = ()  # with a rubric, the mark for each, of which `value` is the sum
+    marker: str = ""  # a teacher's name; a mark with none wins over those with one, as an agreed mark does
+    time: float | None = None  # when it was given on the page
+
+
+@dataclass(frozen=True)
+class Note:
+    """A comment of the bank, on a passage of the essay as it is shown, or on the whole."""
+
+    comment: int
+    span: Span | None = None
+
+
+@dataclass
+class Annotations:
+    """What the teacher has done for one essay's feedback."""
+
+    notes: list[Note] = field(default_factory=list)
+    declined: list[Note] = field(default_factory=list)  # of those that she was offered
+    dismissed: list[Span] = field(default_factory=list)  # errors that are none
+    strength: str | None = None  # in place of that which the sheet would have
+    next_steps: list[str] | None = None
 
 
 @dataclass
@@ -83,14 +109,37 @@ class Submission:
     text: str
     where: str = ""  # its file, or its sheet and line; blank if the teacher added it
     fault: Fault | None = None  # why it could not be read, or read whole
-    teacher_mark: float | None = None
+    marks: list[Mark] = field(default_factory=list)  # one from each teacher who has marked it
     score: Score | None = None
     is_late: bool = False
     is_skipped: bool = False  # when it was offered for marking
-    sheet_mark: float | None = None  # the mark that its sheet came with
+    sheet_marks: list[Mark] = field(default_factory=list)  # those that its sheet came with
     earlier_mark: float | None = None  # the scorer's, if its latest learning moved it
     version: int = 0  # how often she has saved a mark, so that a stale form is noticed
     decisions: Decisions = field(default_factory=Decisions)
+    annotations: Annotations = field(default_factory=Annotations)
+    settled: Mark | None = None  # what its `marks` come to, which its assignment works out
+
+    @property
+    def teacher_mark(self) -> float | None:
+        return self.settled.value if self.settled else None
+
+    def mark_by(self, marker: str) -> Mark | None:
+        return next((mark for mark in self.marks if mark.marker == marker), None)
+
+    @cached_property
+    def shown(self) -> str:
+        """The text as she and the pupil are shown it. Notes and errors have their places in this."""
+        return plain_text(self.text).text
+
+    @property
+    def answer(self) -> str:
+        """As it is shown, with spaces in place of whatever the scorer found to be no part of the answer."""
+        answer = self.shown
+        for passage in self.score.left_out if self.score else []:
+            start, end = (len(plain_text(self.text[: passage[edge]]).text) for edge in ("start", "end"))
+            answer = answer[:start] + " " * len(answer[start:end]) + answer[end:]
+        return answer
 
     @property
     def signed(self) -> Author:
@@ -105,8 +154,8 @@ class Submission:
     @property
     def mark(self) -> Mark | None:
         """The teacher's always wins."""
-        if self.teacher_mark is not None:
-            return Mark(self.teacher_mark, "teacher")
+        if self.settled:
+            return self.settled
         if self.score and self.score.predicted is not None:
             return Mark(self.score.predicted, "scorer")
         return None
@@ -142,6 +191,33 @@ class Pupil:
     @property
     def mark(self) -> Mark | None:
         return self.essay.mark if self.essay else None
+
+
+@dataclass(frozen=True)
+class Comment:
+    """One of the bank's. Its examples are the passages of earlier assignments where she took it, or declined it."""
+
+    text: str
+    is_praise: bool = False
+    fits: tuple[str, ...] = ()
+    does_not_fit: tuple[str, ...] = ()
+
+
+@dataclass
+class FeedbackSettings:
+    """What holds for the whole class's feedback."""
+
+    comments: list[Comment] = field(default_factory=list)
+    dialect: str | None = None  # with none, both British and American spellings pass
+    known_words: list[str] = field(default_factory=list)  # that are no errors, in lower case
+    reading: str | None = None  # a set text, whose words are no sign of copying from a classmate
+    column: str | None = None  # of the class list, to fill with each pupil's feedback
+
+
+@dataclass
+class Moderation:
+    for_all: list[int] = field(default_factory=list)  # the rows that every marker is asked to mark
+    adjustments: dict[str, float] = field(default_factory=dict)  # what she has agreed to add to each marker's marks
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def pupils_of(submissions: Sequence[Submission], class_list: ClassList | None) -
     """Those on the class list in its order, and then any others."""
     followers = defaultdict(list)
     for submission in submissions:
-        if submission.decisions.removal != "reread":
+        if submission.decisions.removal not in ("merged", "reread"):
             followers[_leader(submission, submissions).row].append(submission)
     leaders = [submissions[row] for row in sorted(followers)]
 

@@ -1,14 +1,17 @@
 """The marks that an assignment may be given, as a teacher describes and types them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from essay_scoring.data.cells import folded, parse_number
 from essay_scoring.data.marks import Marks, is_highest_first, out_of
+from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
+from essay_scoring.marking.records import Mark
 from essay_scoring.model.scale import Grades, ScoreScale, format_score
 
 STEPS = r"(?: marks| points)?(?:,? in (?P<step>halves|thirds|steps of (?P<size>[\d.]+)))?\.?"
@@ -27,17 +30,27 @@ class MarkScheme:
     scale: ScoreScale
     grades: Grades = None
     is_share: bool = field(default=False, compare=False)  # whether she said that they are out of the top mark
+    rubric: Rubric | None = None
+
+    @classmethod
+    def of_rubric(cls, rubric: Rubric) -> "MarkScheme":
+        return cls(rubric.scale, rubric=rubric)
 
     @classmethod
     def of_config(cls, config: Any) -> "MarkScheme":
         """That of a scorer's config."""
-        return cls(config.scale.with_calibration(), config.grades)
+        return cls(config.scale.with_calibration(), config.grades, rubric=Rubric.from_record(config.rubric))
 
     @classmethod
     def of_settings(cls, settings: dict[str, Any]) -> "MarkScheme":
         """That of a saved scorer's config.json, with no need for torch."""
         scale = ScoreScale(settings["score_min"], settings["score_max"], settings.get("score_step", 1))
-        return cls(scale, settings.get("grades"))
+        return cls(scale, settings.get("grades"), rubric=Rubric.from_record(settings.get("rubric")))
+
+    @property
+    def shape(self) -> tuple:
+        """All that a mark's meaning depends on, which a rubric's wording is not."""
+        return self.scale, self.grades, self.rubric and self.rubric.shape
 
     @classmethod
     def from_description(cls, description: str) -> "MarkScheme":
@@ -89,6 +102,25 @@ class MarkScheme:
 
     def format(self, score: float) -> str:
         return format_score(score, self.grades)
+
+    def with_scale(self, score: float) -> str:
+        """As a pupil reads it."""
+        if out_of(self.grades):
+            return self.format(score)
+        if not self.grades and self.scale.score_min >= 0:
+            return f"{self.format(score)} out of {self.format(self.scale.score_max)}"
+        low, high = self.format(self.scale.score_min), self.format(self.scale.score_max)
+        return f"{self.format(score)}, on a scale from {low} up to {high}"
+
+    def mark_from(self, typed: str, criteria: Sequence[str] = ()) -> Mark:
+        """With a rubric, only its criteria count."""
+        if not self.rubric:
+            return Mark(self.parse(typed))
+        try:
+            given = self.rubric.parse(criteria)
+        except InputError as error:
+            raise InputError(f"{error} Nothing was saved.") from error
+        return Mark(self.scale.nearest_score(sum(given)), criteria=given)
 
     def parse(self, typed: str) -> float:
         marks = Marks(self.grades)

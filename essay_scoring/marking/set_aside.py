@@ -8,6 +8,7 @@ from essay_scoring.marking.records import Submission
 REMOVALS = {
     "removed": "You left it out.",
     "replaced": "You replaced it.",
+    "redrafted": "The pupil has since handed in a redraft.",
     "joined": "You joined it with another.",
 }
 NOTE_CUE = re.compile(
@@ -32,7 +33,7 @@ def _is_note(submission: Submission, others: Sequence[Submission]) -> bool:
 
 
 def _reason(submission: Submission, others: Sequence[Submission]) -> str | None:
-    if submission.teacher_mark is not None or submission.is_unread:
+    if submission.marks or submission.is_unread:
         return None
     if not submission.text.strip():
         return "It is blank, and the pupil handed in something else."

@@ -1,6 +1,6 @@
 """What a teacher takes away: the scores, the essays to read herself, and the gradebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from essay_scoring.data.formats.delimited import delimited_bytes
@@ -33,11 +33,11 @@ def score_sheet(assignment: Assignment, table: Table, fields: Sequence[str]) -> 
     """The user's own rows and columns, and then the scorer's. Rows that have her mark are left out."""
     kept = [position for position, title in enumerate(table.columns) if title not in fields]
     sheet: Sheet = [[*(table.columns[position] for position in kept), *fields]]
-    has_causes = bool(table.faults) or len(assignment.essays) < len(assignment.submissions)
+    has_causes = bool(table.faults) or any(pupil.set_aside for pupil in assignment.pupils)
     if has_causes:
         sheet[0].append("cause")
     for submission in assignment.submissions:
-        if submission.teacher_mark is not None:
+        if submission.marks or submission.decisions.removal == "merged":
             continue
         record, cause = score_record(submission, fields), assignment.why_set_aside(submission)
         if cause:
@@ -63,18 +63,28 @@ def to_check_sheet(assignment: Assignment) -> Sheet:
     return sheet
 
 
-def gradebook_sheet(assignment: Assignment, with_checks: bool = False) -> Sheet:
+def gradebook_sheet(
+    assignment: Assignment, with_checks: bool = False, feedback: Mapping[int, str] | None = None
+) -> Sheet:
     """The class list filled in or, with none, a row for each pupil. Only the latter has room for checks."""
     if assignment.class_list:
-        return filled_in(assignment, assignment.class_list)
-    sheet: Sheet = [["essay", "mark", "marked_by", *(["to_check"] if with_checks else [])]]
+        return filled_in(assignment, assignment.class_list, feedback or {})
+    rubric, has_markers = assignment.scheme.rubric, bool(assignment.markers)
+    criteria = [criterion.title for criterion in rubric.criteria] if rubric else []
+    sheet: Sheet = [["essay", "mark", "marked_by", *criteria]]
+    for title, is_wanted in (("marker", has_markers), ("to_check", with_checks)):
+        if is_wanted:
+            sheet[0].append(title)
     checks = checks_of(assignment) if with_checks else {}
     for pupil in assignment.pupils:
         if not pupil.candidates:
             continue
-        cells = [pupil.name, "", ""]
-        if pupil.mark:
-            cells[1:] = assignment.scheme.format(pupil.mark.value), pupil.mark.given_by
+        cells, mark = [pupil.name, "", "", *("" for _ in criteria)], pupil.mark
+        if pupil.essay and mark:
+            given = [f"{value:g}" for value in assignment.criteria_of(pupil.essay)]
+            cells[1:] = assignment.scheme.format(mark.value), mark.given_by, *given
+        if has_markers:
+            cells.append(mark.marker if mark else "")
         if with_checks:
             its_checks = (check for essay in pupil.candidates for check in checks.get(essay.row, []))
             cells.append(_joined(list(dict.fromkeys(its_checks))))
@@ -82,7 +92,9 @@ def gradebook_sheet(assignment: Assignment, with_checks: bool = False) -> Sheet:
     return sheet
 
 
-def gradebook_bytes(assignment: Assignment, with_checks: bool = False) -> bytes:
+def gradebook_bytes(
+    assignment: Assignment, with_checks: bool = False, feedback: Mapping[int, str] | None = None
+) -> bytes:
     """As CSV. Blackboard's help asks for every cell in quotes."""
     for_blackboard = bool(assignment.class_list and assignment.class_list.platform == "Blackboard")
-    return delimited_bytes(gradebook_sheet(assignment, with_checks), ",", quote_all=for_blackboard)
+    return delimited_bytes(gradebook_sheet(assignment, with_checks, feedback), ",", quote_all=for_blackboard)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from essay_scoring.data.columns import find_column, name_columns, prose_columns
+from essay_scoring.data.columns import columns_of_markers_names, find_column, name_columns, prose_columns
 from essay_scoring.data.headers import is_header
 from essay_scoring.data.marks import Marks, out_of
+from essay_scoring.data.rows import Layout, Row
 from essay_scoring.data.scales import exact_thirds
 from essay_scoring.data.tables import LeftOut, Table, glimpse, stacked
 from essay_scoring.errors import InputError
+from essay_scoring.marking.given_marks import take_sheet_marks
 from essay_scoring.marking.ids import PERSONAL, id_columns
 from essay_scoring.marking.intake import Columns, submissions_in
 from essay_scoring.marking.records import Submission
@@ -57,22 +59,29 @@ class Upload:
 
     def read(self, choices: Choices, scheme: MarkScheme) -> tuple[list[Submission], MarkScheme]:
         """With the marks that she has already given. If they are written as 14/20, so is the scheme from now on."""
-        table, column = self.table(choices), choices.columns.score
-        submissions = submissions_in(table, choices.columns)
-        if column is None:
+        table, columns, rubric = self.table(choices), choices.columns, scheme.rubric
+        submissions = submissions_in(table, columns)
+        scores = rubric.columns_in(table) if rubric else None if columns.score is None else [columns.score]
+        if not scores or columns.text is None:
             return submissions, scheme
-        cells = table.column(column)
-        marks = Marks(scheme.grades) if scheme.grades else Marks.of(cells)
+        marks = Marks(scheme.grades) if scheme.grades or rubric else Marks.of(table.column(scores[0]))
         if isinstance(marks.grades, list) and not scheme.grades:
             raise InputError("That column holds grades, and you said that your marks are numbers.")
         whole = None if scheme.grades else out_of(marks.grades)
         if whole and whole != scheme.scale.score_max:
             raise InputError(f"That column's marks are out of {whole:g}, and you said that yours are {scheme}.")
-        rows = [row for row, cell in enumerate(cells) if not marks.lacks(cell)]
-        for row, score in zip(rows, exact_thirds([marks.score(table, row, column) for row in rows]), strict=True):
+
+        layout = Layout(table, columns.text, scores, rubric=rubric, marker=columns.marker)
+        by_essay: dict[object, list[Row]] = {}
+        for essay in submissions:
+            key = essay.row if columns.marker is None else (essay.author.name, essay.text)
+            by_essay.setdefault(key, []).extend(layout.marks_in(essay.row, marks))
+        given = [mark for its_marks in by_essay.values() for mark in its_marks]
+        for mark, score in zip(given, exact_thirds([mark["score"] for mark in given]), strict=True):
             if score not in scheme.scale:
-                raise InputError(f"{table.where(row)}: {score:g} is not one of your marks, {scheme}.")
-            submissions[row].teacher_mark = submissions[row].sheet_mark = score
+                raise InputError(f"{mark['where']}: {score:g} is not one of your marks, {scheme}.")
+            mark["score"] = score
+        take_sheet_marks(submissions, list(by_essay.values()))
         return submissions, replace(scheme, is_share=True) if whole else scheme
 
 
@@ -93,6 +102,7 @@ def _guessed_columns(table: Table) -> Columns:
     ids = [column for column, kind in id_columns(table).items() if kind in PERSONAL]
     columns = Columns(_only(prose_columns(table)) if text is None else text, _only(name_columns(table)))
     columns.id, columns.score = next(iter(ids), None), guess("score")
+    columns.marker = _only(columns_of_markers_names(table))
     if table.columns[0] == "Column 1":  # with no names to go by, only words that differ in each row can be names
         worded = [column for column, cell in enumerate(table.rows[0]) if any(map(str.isalpha, cell))]
         short = [column for column in worded if column not in prose_columns(table) and column != columns.text]

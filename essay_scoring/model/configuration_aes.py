@@ -5,7 +5,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from .scale import Grades, ScoreScale
+from .scale import Grades, ScoreScale, named_scores
 
 FORMAT_VERSION = 2
 SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
@@ -43,6 +43,7 @@ class EssayScoringConfig(PreTrainedConfig):
         question_runs: list[int] | None = None,
         encoder_source: dict[str, str] | None = None,
         kernel_head: bool = False,
+        rubric: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -74,6 +75,7 @@ class EssayScoringConfig(PreTrainedConfig):
         self.question_runs = question_runs
         self.encoder_source = encoder_source
         self.kernel_head = kernel_head
+        self.rubric = rubric
         self.format_version = format_version
         super().__init__(**kwargs)
 
@@ -100,6 +102,11 @@ class EssayScoringConfig(PreTrainedConfig):
         """What every score carries. A format-1 scorer goes on giving the flags that it gave."""
         is_unfit = (self.trained_on or {}).get("unfit")
         return ["unfit_scorer"] if is_unfit and self.format_version > 1 else []
+
+    def scores_of(self, outputs: list[float]) -> dict[str, Any]:
+        """From the head's output and then each trait's. With a rubric, the traits add up to the mark."""
+        adds_up = bool(self.rubric)
+        return named_scores(outputs, self.scale, self.interval_radius, self.trait_scales, self.grades, adds_up)
 
     def continuous_score(self, output: float, calibrated: bool = True) -> float:
         return self.scale.continuous_score(output, calibrated)

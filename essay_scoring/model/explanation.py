@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .format2_passages import words_of
+from .format2_passages import SENTENCE_END, words_of
 from .scale import format_score
 from .text import EncodedEssay, Reader
 
 MOST_GROUPS, FEWEST_GROUPS = 8, 3
 SMALLEST_EFFECT = 0.01  # as a share of the scale
 NAMED = 2  # passages in each direction
-OPENING_WORDS = 7
+OPENING_WORDS = 60  # at most
 FEWEST_WORDS = 4  # in a passage that is named; a pupil can learn nothing from a stray word
 LEFT_OUT = {
     "name_block": "a name, class or date",
@@ -29,11 +29,23 @@ LEFT_OUT = {
 Outputs = Callable[[list[EncodedEssay]], list[float]]
 
 
+def _opening(passage: str) -> str:
+    """Its first sentence, with the next if that is only a word or two."""
+    ends = [end.end() for end in SENTENCE_END.finditer(passage)]
+    end = next((end for end in ends if len(passage[:end].split()) >= FEWEST_WORDS), len(passage))
+    words = passage[:end].split()
+    return " ".join(words[:OPENING_WORDS]) + ("\u2026" if words[OPENING_WORDS:] else "")
+
+
 def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[str, Any]]:
     """What each group of sentences adds to the score, beyond what as many words add elsewhere in the essay."""
     plain, left_out, _ = reader.answer(text)
     words = words_of(plain.text, left_out)
-    _, sentence, sizes = np.unique(words.pieces, return_inverse=True, return_counts=True)
+    ends = [end.start() for end in SENTENCE_END.finditer(plain.text)]
+    sentences = np.searchsorted(ends, [word.start() for word in words.matches])
+    if len(set(sentences)) < FEWEST_GROUPS:  # with hardly a full stop, it is taken in pieces
+        sentences = words.pieces
+    _, sentence, sizes = np.unique(sentences, return_inverse=True, return_counts=True)
     middles = (sizes.cumsum() - sizes / 2) / max(sizes.sum(), 1)
     groups = (middles * MOST_GROUPS).astype(int)[sentence] if len(sizes) > MOST_GROUPS else sentence
     _, firsts, lengths = np.unique(groups, return_index=True, return_counts=True)
@@ -42,8 +54,11 @@ def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[st
     starts = [words.matches[first].start() for first in firsts]
     starts = [start - (plain.text[start - 1 : start] in ('"', "(", "@")) for start in starts]
     limits = [*starts[1:], len(plain.text)]
-    ends = (words.matches[first + length - 1].end() for first, length in zip(firsts, lengths, strict=True))
-    limits = [min([limit, *(x[0] for x in left_out if x[0] >= end)]) for end, limit in zip(ends, limits, strict=True)]
+    last_ends = (words.matches[first + length - 1].end() for first, length in zip(firsts, lengths, strict=True))
+    limits = [
+        min([limit, *(span[0] for span in left_out if span[0] >= end)])
+        for end, limit in zip(last_ends, limits, strict=True)
+    ]
     spans = [(start, len(plain.text[:limit].rstrip())) for start, limit in zip(starts, limits, strict=True)]
 
     def but(start: int, end: int) -> str:
@@ -59,7 +74,7 @@ def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[st
     effects = falls - shortening * (falls @ shortening) / (shortening @ shortening)
     places = (plain.original_span(*span) for span in spans)
     return [
-        {"start": start, "end": end, "opening": " ".join(plain.text[slice(*span)].split()[:OPENING_WORDS]), "effect": x}
+        {"start": start, "end": end, "opening": _opening(plain.text[slice(*span)]), "effect": x}
         for (start, end), span, x in zip(places, spans, effects.tolist(), strict=True)
     ]
 

@@ -265,9 +265,7 @@ class BertForEssayScoring(PreTrainedModel):
             score: dict[str, Any] = dict.fromkeys(config.score_fields)
             score["flags"] = statistics.flags(essay, config.flag_limits)
             if essay.windows:
-                score |= named_scores(
-                    next(outputs), config.scale, config.interval_radius, config.trait_scales, config.grades
-                )
+                score |= config.scores_of(next(outputs))
                 score["flags"] += config.scorer_flags
             if config.answer_only:
                 score["left_out"] = essay.left_out

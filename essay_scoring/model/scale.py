@@ -1,7 +1,7 @@
 """The scale that marks lie on, and the way from a head's output to a mark."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,8 +74,28 @@ class ScoreScale:
         return self.nearest_score(low), self.nearest_score(high)
 
 
+def adding_up(total: float, estimates: Sequence[float], scales: Sequence[ScoreScale]) -> list[float]:
+    """The marks nearest to these estimates that add up to the total. The scales share one step."""
+    marks, step = [scale.score_min for scale in scales], scales[0].score_step
+
+    def cost_of_a_step(place: int) -> float:
+        scale = scales[place]
+        if marks[place] + step > scale.score_max + TOLERANCE:
+            return math.inf
+        return (marks[place] + step / 2 - estimates[place]) / (scale.score_max - scale.score_min)
+
+    for _ in range(round((total - sum(marks)) / step)):
+        marks[min(range(len(marks)), key=cost_of_a_step)] += step
+    return [scale.nearest_score(mark) for scale, mark in zip(scales, marks, strict=True)]
+
+
 def named_scores(
-    outputs: list[float], scale: ScoreScale, radius: float | None, traits: dict[str, ScoreScale], grades: Grades = None
+    outputs: list[float],
+    scale: ScoreScale,
+    radius: float | None,
+    traits: dict[str, ScoreScale],
+    grades: Grades = None,
+    traits_add_up: bool = False,
 ) -> dict[str, Any]:
     """An essay's scores, from the head's output and then each trait's."""
     continuous = scale.continuous_score(outputs[0])
@@ -83,6 +103,10 @@ def named_scores(
     scores["score_low"], scores["score_high"] = scale.interval(continuous, radius)
     if grades:
         scores["predicted_grade"] = format_score(scores["predicted_score"], grades)
-    for (name, trait), output in zip(traits.items(), outputs[1:], strict=True):
-        scores[f"predicted_{name}"] = trait.nearest_score(trait.continuous_score(output))
-    return scores
+    scales = list(traits.values())
+    estimates = [trait.continuous_score(output) for trait, output in zip(scales, outputs[1:], strict=True)]
+    if traits_add_up:
+        marks = adding_up(scores["predicted_score"], estimates, scales)
+    else:
+        marks = [trait.nearest_score(estimate) for trait, estimate in zip(scales, estimates, strict=True)]
+    return scores | {f"predicted_{name}": mark for name, mark in zip(traits, marks, strict=True)}

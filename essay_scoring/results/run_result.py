@@ -6,6 +6,7 @@ from typing import Any
 
 from essay_scoring.data.splits import LEAVE_ONE_OUT
 from essay_scoring.errors import InputError
+from essay_scoring.evaluation.severity import Severity
 from essay_scoring.files import read_json
 from essay_scoring.results.predictions import Predictions, changed, read_predictions
 
@@ -35,6 +36,10 @@ class RunResult:
     @property
     def is_leave_one_out(self) -> bool:
         return self.split["method"] == LEAVE_ONE_OUT
+
+    @property
+    def markers(self) -> list[Severity]:
+        return [Severity(**marker) for marker in self.details.get("markers", [])]
 
     def record(self) -> dict[str, Any]:
         figures = {PREFIXES[part] + name: x for part, named in self.figures.items() for name, x in named.items()}

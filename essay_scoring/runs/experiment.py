@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.data.corpus import Corpus, check_grades, check_scores
+from datasets import concatenate_datasets
+
+from essay_scoring.data.corpus import Corpus, check_grades, scale_to_measure
 from essay_scoring.data.grown_sheet import as_before, parts_by_key, was_leave_one_out
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import HeldOutSplit, LeaveOneOutSplit, Split, prompt_of
@@ -32,6 +34,7 @@ from essay_scoring.runs.settings import PARTS, REPORT, RUNS, RunSettings
 from essay_scoring.runs.tracking import log_figures, tracked
 from essay_scoring.scorer import EssayScorer, measure_scorer, train_scorer
 from essay_scoring.scoring.files import SavedScorer, score_to_files
+from essay_scoring.scoring.marker_files import write_marker_sheets
 from essay_scoring.scoring.settings import PREDICTIONS, ScoringSettings
 from essay_scoring.training.identity import experiment_name, experiment_settings
 from essay_scoring.training.learner import Learner
@@ -82,9 +85,8 @@ class Experiment:
     def _on_saved_scale(self, split: Split) -> Split:
         scale = self.learner.encoder.loaded.config.scale.with_calibration()
         check_grades(self.corpus, self.learner.encoder.loaded.config.grades)
-        for part in split.parts.values():
-            check_scores(part, scale)
-        return replace(split, scale=scale, marking_scale=scale)
+        essays = concatenate_datasets(list(split.parts.values()))
+        return replace(split, scale=scale, marking_scale=scale_to_measure(scale, self.corpus, essays))
 
     @property
     def _can_grow(self) -> bool:
@@ -242,6 +244,7 @@ class Experiment:
         for run in self.runs:
             has_read_them = not isinstance(run.split, HeldOutSplit)
             saved = SavedScorer(self.scorer_of(run), run.split.parts.get("train"), has_read_them)
+            saved.markers = run.result.markers if run.result else []
             scorers[prompt_of(run.split.place)] = saved
         score_to_files(essays, scorers, self.learner.recipe, scoring, self.scores_file(scoring))
 
@@ -258,6 +261,8 @@ class Experiment:
         # Raters and groups do not identify a run, so a finished run can get a fuller report without training again.
         if not (run.result and run.result.figures):
             return
+        if self.corpus.has_markers and self.output.do_train:
+            write_marker_sheets(self.corpus, run.split, run.result.markers, run.folder.path)
         if not (run.folder.path / REPORT).exists() or self.data.rater_columns or self.data.group_columns:
             self._write_report(run.folder.path / REPORT, [run])
             if self.corpus.kind == "other":

@@ -9,6 +9,7 @@ import pandas as pd
 from essay_scoring.data.cells import is_missing
 from essay_scoring.data.columns import find_column
 from essay_scoring.data.essay_inputs import as_source
+from essay_scoring.data.rubric import read_rubric
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splitting import TooFew
 from essay_scoring.features.cache import cache_root, caching_in
@@ -34,7 +35,11 @@ def choose(essays: Source, count: int, recipe: Recipe | None = None, **settings:
 def choice_sheet(essays: UnscoredEssays, count: int, data: DataSettings, recipe: Recipe) -> Sheet:
     """The table with a column for marks, each essay's rank, and `yes` beside those to mark. It is `data.data_file`."""
     table = essays.table
-    column = None if table.unit == "file" else find_column(table, "score", data.score_column)
+    rubric = None if data.rubric_file is None else read_rubric(data.rubric_file)
+    if rubric:
+        column = next(iter(rubric.columns_in(table) or []), None)
+    else:
+        column = None if table.unit == "file" else find_column(table, "score", data.score_column)
     marked = set() if column is None else {row for row, cell in enumerate(table.column(column)) if not is_missing(cell)}
     if marked:
         settings = {name: value for name, value in vars(data).items() if name != "data_file"}
@@ -48,7 +53,8 @@ def choice_sheet(essays: UnscoredEssays, count: int, data: DataSettings, recipe:
     )
 
     kept = [position for position, title in enumerate(table.columns) if title not in ADDED]
-    new_columns = ["mark"] if column is None else []
+    for_marks = [criterion.title for criterion in rubric.criteria] if rubric else ["mark"]
+    new_columns = for_marks if column is None else []
     sheet: Sheet = [[*(table.columns[position] for position in kept), *new_columns, *ADDED]]
     for row, cells in enumerate(table.rows):
         added = [*("" for _ in new_columns), ranks.get(row), "yes" if row in chosen else ""]

@@ -1,26 +1,36 @@
 """Learning from a teacher's marks on an assignment."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.data.splitting import FEWEST_MARKS
+from essay_scoring.data.splitting import FEWEST_MARKS, TooFew
 from essay_scoring.errors import InputError
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.features.runtime import resolve_precision
+from essay_scoring.features.saved import saved_settings
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.records import Score, Submission
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.scorer import EssayScorer
+from essay_scoring.training.few_marks import fit_with_no_marks
 from essay_scoring.training.learner import read_ahead
 from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.screening import encode_class
+
+ESSAY, MARKER = "the essay", "who marked it"  # as no criterion is named
 
 
-def marked_essays(assignment: Assignment) -> list[dict[str, Any]]:
-    """The rows to learn from. A mark for an essay with no text teaches nothing."""
-    rows = []
-    for row, mark in assignment.lesson.marks.items():
+def _marked_rows(assignment: Assignment) -> list[dict[str, Any]]:
+    """One for each mark to learn from. A mark for an essay with no text teaches nothing."""
+    scheme, rows = assignment.scheme, []
+    for row, marks in assignment.lesson.marks.items():
         essay = assignment.submissions[row]
-        if essay.text.strip() and "empty" not in essay.flags:
-            written = assignment.scheme.format(mark) if assignment.scheme.is_graded else mark
-            rows.append({"id": row, "essay": essay.text, "score": written})
+        for mark in marks if essay.text.strip() and "empty" not in essay.flags else ():
+            given: dict[str, Any] = {"score": scheme.format(mark.value) if scheme.is_graded else mark.value}
+            if scheme.rubric:
+                given = dict(zip((criterion.title for criterion in scheme.rubric.criteria), mark.criteria, strict=True))
+            rows.append({"id": row, ESSAY: essay.text, MARKER: mark.marker, **given})
     return rows
 
 
@@ -36,33 +46,54 @@ def read_class_ahead(assignment: Assignment, recipe: Recipe) -> None:
     read_ahead(recipe.but(question=_question(assignment)), _texts_on_time(assignment))
 
 
-def train_on_class(assignment: Assignment, recipe: Recipe) -> EssayScorer | None:
-    """None while there are too few marks, or all are alike."""
-    marked, scheme = marked_essays(assignment), assignment.scheme
-    if len(marked) < FEWEST_MARKS or len({row["score"] for row in marked}) < 2:
-        return None
-    settings: dict[str, Any] = {"grades": scheme.grades}
-    if not scheme.grades:
-        settings = {
-            "score_range": [scheme.scale.score_min, scheme.scale.score_max],
-            "score_step": scheme.scale.score_step,
-        }
-    recipe = recipe.but(question=_question(assignment))
-    return EssayScorer.train(marked, recipe, _texts_on_time(assignment), text_column="essay", **settings)
+def train_on_class(assignment: Assignment, recipe: Recipe, earlier: Path | None = None) -> EssayScorer | None:
+    """None while there are too few marks, or all are alike. The scorer in `earlier` serves until then, if it can."""
+    marked, scheme = _marked_rows(assignment), assignment.scheme
+    settings: dict[str, Any] = {"rubric_file": scheme.rubric, "grades": scheme.grades, "text_column": ESSAY}
+    if not (scheme.grades or scheme.rubric):
+        settings["score_range"] = [scheme.scale.score_min, scheme.scale.score_max]
+        settings["score_step"] = scheme.scale.score_step
+    if not scheme.rubric:
+        settings["score_column"] = "score"
+    if any(row[MARKER] for row in marked):
+        settings["marker_column"] = MARKER
+    recipe, texts = recipe.but(question=_question(assignment)), _texts_on_time(assignment)
+    if len({row["id"] for row in marked}) >= FEWEST_MARKS:
+        with suppress(TooFew):
+            start = recipe.but(encoder=earlier) if earlier else recipe
+            return EssayScorer.train(marked, start, texts, **settings)
+    has_its_marks = earlier and MarkScheme.of_settings(saved_settings(str(earlier)) or {}).shape == scheme.shape
+    return on_another_question(earlier, texts, recipe) if earlier and has_its_marks and any(texts) else None
+
+
+def on_another_question(folder: Path, texts: list[str], recipe: Recipe) -> EssayScorer:
+    """What a saved scorer expects of a class with no marks yet. It takes their subject for its own."""
+    scorer = EssayScorer.load(folder, recipe.precision)
+    model = scorer.model
+    essays = [essay for essay in encode_class(model, texts, scorer.tokenizer, recipe.question_text) if essay.windows]
+    precision = resolve_precision(recipe.precision or model.config.precision, model.device)
+    if essays:
+        fit_with_no_marks(model, essays, Extractor(model, precision, cached=True).pooled(essays))
+    return scorer
 
 
 def load_for_class(assignment: Assignment, folder: Path, precision: str | None) -> EssayScorer:
     scorer = EssayScorer.load(folder, precision, question=_question(assignment))
-    if MarkScheme.of_config(scorer.model.config) != assignment.scheme:
+    if MarkScheme.of_config(scorer.model.config).shape != assignment.scheme.shape:
         raise InputError(f"The saved scorer {folder.name} now gives other marks. Start a new assignment.")
     return scorer
 
 
 def explained_score(scorer: EssayScorer, assignment: Assignment, submission: Submission) -> Score:
     """Its explanation names the most similar marked essays by their rows."""
-    marked, step = marked_essays(assignment) or None, assignment.scheme.scale.score_step
+    marked = []
+    for essay in assignment.essays:
+        if essay.marks and essay.text.strip():
+            written = assignment.written_mark(essay) if assignment.scheme.is_graded else essay.teacher_mark
+            marked.append({"id": essay.row, "essay": essay.text, "score": written})
     if marked:
-        fields = scorer.explain(submission.text, marked, text_column="essay", score_step=step)
+        step = assignment.scheme.scale.score_step
+        fields = scorer.explain(submission.text, marked, text_column="essay", score_column="score", score_step=step)
     else:
         fields = scorer.explain(submission.text)
     for name in ("same_mark", "next_mark"):

@@ -12,7 +12,16 @@ from essay_scoring.errors import InputError
 from essay_scoring.files import check_not_open, check_writable
 from essay_scoring.marking.intake import UnscoredEssays
 from essay_scoring.results.run_result import HELD_OUT, IDENTITY
-from essay_scoring.scoring.settings import FEEDBACK, GRADEBOOK, PREDICTIONS, TO_CHECK, ScoringSettings
+from essay_scoring.scoring.settings import (
+    ALL_SHEETS,
+    FEEDBACK,
+    GRADEBOOK,
+    OFFERS,
+    PREDICTIONS,
+    TO_CHECK,
+    TO_TEACH,
+    ScoringSettings,
+)
 
 SCORE_COLUMNS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
 
@@ -53,9 +62,10 @@ def check_destination(
 
 
 def _check_overwrites_no_input(path: Path, data: DataSettings, scoring: ScoringSettings) -> None:
-    outputs = [path, *(beside(path, name) for name in (TO_CHECK, GRADEBOOK, FEEDBACK))]
+    outputs = [path, *(beside(path, name) for name in (TO_CHECK, GRADEBOOK, FEEDBACK, ALL_SHEETS, TO_TEACH, OFFERS))]
     inputs = [scoring.predict_file, scoring.roster_file, data.data_file, data.train_file, data.validation_file]
-    inputs += [scoring.answers_file, scoring.convert_marks, data.test_file, *asap.DEFAULT_FILES, asap.sample_file()]
+    inputs += [scoring.answers_file, scoring.convert_marks, scoring.comments_file, scoring.reading_file]
+    inputs += [data.test_file, *asap.DEFAULT_FILES, asap.sample_file()]
     hint = "Choose another `predictions_file`."
     for source in filter(None, inputs):
         file, _ = split_sheet(str(source))

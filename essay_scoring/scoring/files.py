@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +13,25 @@ from datasets import Dataset
 from essay_scoring.data.formats import write_table
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import some
+from essay_scoring.evaluation.severity import Severity
 from essay_scoring.features.cache import cache_root, caching_in
 from essay_scoring.features.runtime import on_main_process
 from essay_scoring.features.saved import saved_settings
 from essay_scoring.files import check_not_open, write_atomically
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.checks import holding_back
-from essay_scoring.marking.feedback import write_feedback
+from essay_scoring.marking.feedback.pages import texts_for_gradebook
+from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.marking.intake import UnscoredEssays
+from essay_scoring.marking.moderation import adjustment_for
 from essay_scoring.marking.records import Score, Submission
 from essay_scoring.marking.sheets import gradebook_bytes, score_sheet, to_check_sheet
 from essay_scoring.marking.tally import tally_of
 from essay_scoring.model.configuration_aes import EssayScoringConfig
 from essay_scoring.scorer import EssayScorer, explain_texts, score_submissions
 from essay_scoring.scoring.destination import beside, check_no_clash
-from essay_scoring.scoring.settings import FEEDBACK, GRADEBOOK, TO_CHECK, ScoringSettings
+from essay_scoring.scoring.feedback_files import write_feedback
+from essay_scoring.scoring.settings import GRADEBOOK, TO_CHECK, ScoringSettings
 from essay_scoring.training.recipe import Recipe
 
 logger = logging.getLogger(__name__)
@@ -42,6 +46,7 @@ class SavedScorer:
     source: str
     marked: Dataset | None = None  # its training essays
     has_read_them: bool = False  # whether the essays to score are in the feature cache
+    markers: Sequence[Severity] = ()
 
 
 def score_to_files(
@@ -65,9 +70,19 @@ def score_to_files(
         if submissions := essays.for_prompt(prompt):
             scorer = EssayScorer.load(saved.source, recipe.precision, question=recipe.question)
             _score(scorer, saved, submissions, essays.table, scoring.explain)
-    assignment = essays.scored()
+    assignment = essays.scored(_adjustments(essays, scorers) if scoring.adjust_markers else {})
+    assignment.question = recipe.question_text
     _warn_of_flags(assignment, essays.table)
-    on_main_process(lambda: _write(assignment, essays.table, fields, destination, scoring.explain))
+    on_main_process(lambda: _write(assignment, essays.table, fields, destination, scoring))
+
+
+def _adjustments(essays: UnscoredEssays, scorers: Mapping[str | None, SavedScorer]) -> dict[str, float]:
+    assert essays.assignment
+    markers = [marker for saved in scorers.values() for marker in saved.markers]
+    amounts = {marker.marker: adjustment_for(marker, essays.assignment.scheme) for marker in markers}
+    adjusted = some(f"{marker}'s by {amount:+g}" for marker, amount in amounts.items() if amount)
+    logger.warning(f"Marks are adjusted: {adjusted}." if adjusted else "No severity is sure, so no mark is adjusted.")
+    return amounts
 
 
 def _score(scorer: EssayScorer, saved: SavedScorer, submissions: list[Submission], table: Table, explain: bool) -> None:
@@ -136,10 +151,12 @@ def _tell_of_class(assignment: Assignment, table: Table) -> None:
         )
 
 
-def _write(assignment: Assignment, table: Table, fields: list[str], path: Path, explain: bool) -> None:
+def _write(assignment: Assignment, table: Table, fields: list[str], path: Path, scoring: ScoringSettings) -> None:
+    feedback = ClassFeedback(assignment)
     to_check, gradebook = beside(path, TO_CHECK), beside(path, GRADEBOOK)
     sheets = {path: score_sheet(assignment, table, fields), to_check: to_check_sheet(assignment)}
-    book = gradebook_bytes(assignment) if assignment.class_list else None
+    has_book = assignment.class_list or assignment.scheme.rubric or assignment.markers
+    book = gradebook_bytes(assignment, feedback=texts_for_gradebook(feedback)) if has_book else None
     check_not_open([*sheets, gradebook] if book else sheets)  # so that they never disagree
     _tell_of_class(assignment, table)
     for destination, (header, *rows) in sheets.items():
@@ -148,11 +165,10 @@ def _write(assignment: Assignment, table: Table, fields: list[str], path: Path, 
     logger.info(f"Wrote {len(sheets[path]) - 1:,} rows to {path}, and {waiting:,} to check to {to_check}")
     if book:
         write_atomically(gradebook, book)
-        logger.info(f"The class list is filled in as {gradebook}")
+        logger.info(f"Every pupil's mark is in {gradebook}")
         if waiting:
             logger.warning(f"Read {to_check} before you upload it: {waiting:,} of its rows wait on a check.")
     elif gradebook.exists():
         logger.warning(f"{gradebook} is from an earlier command, and may be out of date. Give `roster_file` again.")
-    if explain:
-        write_feedback(assignment, beside(path, FEEDBACK))
-        logger.info(f"The pupils' pages are in {beside(path, FEEDBACK)}")
+    if scoring.feedback:
+        write_feedback(feedback, path, scoring.passage_encoder)

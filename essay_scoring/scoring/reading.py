@@ -3,20 +3,40 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+
+from datasets import Dataset
 
 from essay_scoring.data.columns import find_column
+from essay_scoring.data.content import read_bytes
 from essay_scoring.data.corpus import Corpus
+from essay_scoring.data.documents import read_document
+from essay_scoring.data.formats import read_table
+from essay_scoring.data.rows import Row
+from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import Split, prompt_of
 from essay_scoring.errors import InputError, some
 from essay_scoring.marking.conversion import read_conversion
+from essay_scoring.marking.feedback.comment_sheets import take_comments
+from essay_scoring.marking.given_marks import take_sheet_marks
 from essay_scoring.marking.gradebook import placing
 from essay_scoring.marking.intake import GradebookRequest, UnscoredEssays, read_unscored
+from essay_scoring.marking.records import FeedbackSettings
 from essay_scoring.marking.routing import route
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.scoring.settings import ScoringSettings
 
 logger = logging.getLogger(__name__)
+
+
+def _feedback_settings(scoring: ScoringSettings) -> FeedbackSettings:
+    settings = FeedbackSettings(dialect=scoring.dialect, column=scoring.feedback_column)
+    settings.known_words = [word.lower() for word in scoring.known_words or []]
+    if scoring.reading_file:
+        path = Path(scoring.reading_file)
+        settings.reading, _ = read_document(read_bytes(path), path, None)
+    return settings
 
 
 def prepare_class(
@@ -33,8 +53,12 @@ def prepare_class(
         scoring.convert_marks,
         scoring.answers_file,
         data.encoding,
+        scoring.title or Path(essays.table.name).stem,
+        _feedback_settings(scoring),
     )
     essays.prepare(scheme, request)
+    if scoring.comments_file and essays.assignment:
+        take_comments(essays.assignment, read_table(scoring.comments_file, data.encoding), essays.table)
     class_list = essays.assignment.class_list if essays.assignment else None
     if not class_list:
         return
@@ -52,6 +76,17 @@ def prepare_class(
         )
 
 
+def scheme_of(corpus: Corpus, split: Split) -> MarkScheme:
+    return MarkScheme(split.scale, corpus.grades, rubric=Rubric.from_record(corpus.rubric))
+
+
+def marks_by_essay(essays: Dataset) -> list[list[Row]]:
+    if "marks" in essays.features:
+        return essays["marks"][:]
+    places = zip(essays["score"][:], essays["where"][:], strict=True)
+    return [[{"score": score, "criteria": [], "marker": "", "where": where}] for score, where in places]
+
+
 def essays_beside(
     corpus: Corpus, splits: list[Split], data: DataSettings, scoring: ScoringSettings, trains: bool
 ) -> UnscoredEssays | None:
@@ -61,21 +96,21 @@ def essays_beside(
         if data.prompt == ["all"] and None not in prompts and set(corpus.essays.unique("prompt")) - set(prompts):
             data = replace(data, prompt=[prompt for prompt in prompts if prompt])  # some had too few marks
         essays = read_unscored(scoring.predict_file, data, prompts, beside_marks=True)
-    elif corpus.unmarked and data.data_file is not None and trains and data.fold != "all":
+    elif (
+        (corpus.unmarked or scoring.given_for_a_table) and data.data_file is not None and trains and data.fold != "all"
+    ):
         essays = _partly_marked_sheet(corpus, data, prompts)
     else:
         scoring.refuse_idle_settings()
         return None
-    prepare_class(essays, [MarkScheme(split.scale, corpus.grades) for split in splits], data, scoring)
+    prepare_class(essays, [scheme_of(corpus, split) for split in splits], data, scoring)
     return essays
 
 
 def _partly_marked_sheet(corpus: Corpus, data: DataSettings, prompts: list[str | None]) -> UnscoredEssays:
     """A row for a prompt with no scorer gets no score."""
     essays = read_unscored(data.data_file, data, [None])
-    marks = dict(zip(corpus.essays["where"][:], corpus.essays["score"][:], strict=True))
-    for submission in essays.submissions:
-        submission.teacher_mark = marks.get(submission.where)
+    take_sheet_marks(essays.submissions, marks_by_essay(corpus.essays))
     column = None if prompts == [None] else find_column(essays.table, "prompt", data.prompt_column)
     essays.rows_by_prompt = route(essays.table, column, prompts, only_one_wanted=True)
     return essays
@@ -83,4 +118,4 @@ def _partly_marked_sheet(corpus: Corpus, data: DataSettings, prompts: list[str |
 
 def with_unmarked(split: Split, essays: UnscoredEssays | None) -> Split:
     submissions = essays.for_prompt(prompt_of(split.place)) if essays else []
-    return split.with_unmarked([submission.text for submission in submissions if submission.teacher_mark is None])
+    return split.with_unmarked([submission.text for submission in submissions if not submission.marks])

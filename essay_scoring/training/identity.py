@@ -20,6 +20,7 @@ OPTIONAL = ("fit_on_validation", "tune_counts", "kernel_head", "ranking_loss", "
 READING = (
     *("text_column", "score_column", "id_column", "prompt_column"),
     *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt", "num_folds"),
+    "marker_column",
 )
 
 
@@ -59,6 +60,7 @@ def recipe_settings(recipe: Recipe, learner: Learner, data: DataSettings, trains
         **{name: getattr(data, name) for name in READING},
         "data_sha256": corpus.checksums,
         "traits_sha256": digest([corpus.trait_names, corpus.essays["traits"][:]]) if corpus.trait_names else None,
+        "rubric_sha256": corpus.rubric and digest(corpus.rubric),
         "folds_sha256": folds_checksum(corpus, data),
     }
     return json.loads(json.dumps({name: value for name, value in settings.items() if value is not None}))

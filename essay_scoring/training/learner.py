@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from datasets import Dataset
 from transformers import TrainerCallback, set_seed
 
 from essay_scoring.data.corpus import Corpus
@@ -17,17 +18,19 @@ from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.trial import try_encoder
-from essay_scoring.files import digest
 from essay_scoring.model.head_only import source_record
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.model.scale import ScoreScale
 from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training import seen_essays
 from essay_scoring.training.calibration import calibrate, fit_interval
 from essay_scoring.training.examples import Examples, Fit, examples_of
 from essay_scoring.training.few_marks import fit_on_few_marks
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
+from essay_scoring.training.markers import measure_markers, without_severity
 from essay_scoring.training.recipe import Recipe, tuning_of
 from essay_scoring.training.screening import encode_class
+from essay_scoring.training.standard import record_standard
 from essay_scoring.training.trainer import training_arguments
 from essay_scoring.training.trait_heads import TraitFit
 from essay_scoring.training.tuning import FROZEN_START, Tuning
@@ -103,7 +106,7 @@ class Learner:
             raise InputError(f"{source} was trained on this file. Measure it on essays that it has not seen.")
         prompts = {prompt_of(before), prompt_of(split.place)}
         shares_essays = len(prompts) == 1 or None in prompts
-        if before.get("data_sha256") != digest(self.corpus.checksums) or not shares_essays:
+        if before.get("data_sha256") != self.corpus.sha256 or not shares_essays:
             return
         if before["split_sha256"] != split.sha256:
             raise InputError(
@@ -119,7 +122,7 @@ class Learner:
         record = {
             **split.place,
             "data_kind": self.corpus.kind,
-            "data_sha256": digest(self.corpus.checksums),
+            "data_sha256": self.corpus.sha256,
             "split_sha256": split.sha256,
         }
         if self.recipe.fit_on_validation:
@@ -148,15 +151,17 @@ class Learner:
             **vars(scale),
             kernel_head=recipe.kernel_head,
             grades=self.corpus.grades,
+            rubric=self.corpus.rubric,
             trained_on=self._record(split),
         )
         if not recipe.trains_encoder:
             refuse_learnt_poolers(model)
         model.config.precision = self.scoring_precision
         if recipe.head_only:
-            if saved:
-                raise InputError("`head_only` needs a plain encoder as `encoder`, not a saved scorer.")
+            if saved and not saved.get("encoder_source"):
+                raise InputError("`head_only` needs a plain encoder as `encoder`, or a scorer that was saved so.")
             name = str(Path(recipe.encoder).resolve()) if Path(recipe.encoder).is_dir() else recipe.encoder
+            name = saved["encoder_source"]["name"] if saved else name
             model.config.encoder_source = source_record(name, model.encoder, self.encoder.tokenizer)
         try_encoder(model.to(self.args.device), self.encoder.tokenizer, recipe.encoder, self.precision)  # type: ignore[arg-type]
         return model
@@ -186,6 +191,7 @@ class Learner:
         examples = {
             name: examples_of(part, list(islice(essays, len(part))), split.scale) for name, part in parts.items()
         }
+        markers = self._allow_for_markers(model, examples, parts, split.scale)
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)
@@ -202,11 +208,39 @@ class Learner:
             calibrate(model.config, held_out, held_out_part.labels)
         fit_interval(model.config, held_out, held_out_part.scores)
         traits = TraitFit(extractor, self.corpus.trait_names, examples)
+        fit.history |= markers
+        record_standard(model.config, model.counts(train.essays).cpu().numpy(), train.labels)
         traits.fit(recipe, self.trait_range)
         rows = {"validation": np.column_stack([outputs, *traits.validation_outputs])}
         return Trained(
             extractor, self.encoder.tokenizer, examples, rows, fit.history, traits.warnings, fit.leave_one_out
         )
+
+    def _allow_for_markers(
+        self, model: BertForEssayScoring, examples: dict[str, Examples], parts: dict[str, Dataset], scale: ScoreScale
+    ) -> dict[str, Any]:
+        """Take each marker's severity out of these examples' labels, and give what the results are to say of it."""
+        if not self.corpus.has_markers:
+            return {}
+        essays = [essay for part in examples.values() for essay in part.essays]
+        pooled = self._extractor(model, self.scoring_precision, cached=True).pooled(essays)
+        marks = [given for part in parts.values() for given in part["marks"][:]]
+        markers = measure_markers(pooled, model.counts(essays).cpu().numpy(), marks)
+        for name, part in parts.items():
+            examples[name] = without_severity(examples[name], part["marks"][:], markers, scale)
+        return {"markers": [vars(marker) for marker in markers]}
+
+    def _earlier_scorer(self, split: LeaveOneOutSplit) -> BertForEssayScoring | None:
+        """The saved scorer that this starts from, if its view can be a prior. It must not know these essays' marks."""
+        saved = self.encoder.saved
+        if not saved or saved.get("kernel_head") or (saved["head"], saved["pooling"]) != ("ridge", self.recipe.pooling):
+            return None
+        checksum = self.corpus.checksums.get("data") or self.corpus.checksums.get("train")
+        seen = seen_essays.were_seen(self.earlier_training, split.essays["text"][:], checksum)
+        if seen is not None and seen.any():
+            logger.warning(f"{self.recipe.encoder} learnt from some of these essays, so this run starts afresh.")
+            return None
+        return self.encoder.loaded.to(self.args.device)
 
     def _encode_class(self, model: BertForEssayScoring, texts: list[str]) -> list[EncodedEssay]:
         return encode_class(model, texts, self.encoder.tokenizer, self.recipe.question_text)
@@ -218,7 +252,12 @@ class Learner:
         essays = [essay for essay in essays if essay.windows]
         extractor = self._extractor(model, self.scoring_precision, cached=True)
         pooled = extractor.pooled(essays)
-        held_out, history = fit_on_few_marks(model, essays, pooled, marked.labels, self.recipe.calibrate)
+        fair = {"train": marked}
+        markers = self._allow_for_markers(model, fair, {"train": split.essays}, split.scale)
+        earlier, labels = self._earlier_scorer(split), fair["train"].labels
+        held_out, history = fit_on_few_marks(model, essays, pooled, labels, self.recipe.calibrate, earlier)
+        history |= markers
+        record_standard(model.config, model.counts(marked.essays).cpu().numpy(), labels)
         fit_interval(model.config, held_out, marked.scores)
 
         examples = dict.fromkeys(split.parts, marked)

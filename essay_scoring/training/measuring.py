@@ -148,8 +148,10 @@ def _measure_part(
         flags = [statistics.flags(essay, config.flag_limits) for essay in examples.essays]
         found |= interval_figures(list(map(config.interval, predictions.continuous)), examples.scores)
         found |= {"flagged": sum(map(bool, flags)) / len(flags), "flags": dict(Counter(x for y in flags for x in y))}
+    scores = list(map(config.scores_of, rows.tolist())) if config.traits else []
     for (trait, scale), values in zip(config.trait_scales.items(), trait_outputs, strict=True):
-        human, (predicted, continuous) = _trait_marks(corpus, part, trait), map(np.array, to_scores(scale, values))
+        human, continuous = _trait_marks(corpus, part, trait), np.array(to_scores(scale, values)[1])
+        predicted = np.array([score[f"predicted_{trait}"] for score in scores])
         predictions.traits[trait] = np.array([human, predicted])
         known = ~np.isnan(human)
         if known.any():

@@ -10,7 +10,7 @@ from essay_scoring.settings import check_range, setting
 from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
 
 BATCH_SIZE, TUNING_BATCH_SIZE = 32, 16  # the paper's and `finetune`'s, over all processes
-FEWEST_TO_TUNE = 700  # training essays, for `best`; about the fewest on which tuning has been seen to pay
+FEWEST_TO_TUNE = 700  # training essays, for `best`; with fewer, the validation part is too small to judge it
 HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of model.heads, which is slow to import
 PRECISION_NAMES = ("auto", "fp32", "bf16", "fp16", "int8")
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.scales import gap_warnings, infer_scale
 from essay_scoring.data.splitting import FEWEST_IN_PART
 from essay_scoring.errors import InputError
@@ -37,6 +38,8 @@ class TraitFit:
         }
         self.validation_outputs: list[np.ndarray] = []  # for each trait that is kept
         self.warnings: list[str] = []
+        rubric = Rubric.from_record(self.model.config.rubric)
+        self.criteria = dict(rubric.shape) if rubric else {}  # which are never left out, since they must add up
 
     def fit(self, recipe: Recipe, bounds: list[float] | None, leave_one_out: bool = False) -> None:
         """With `leave_one_out`, the validation essays are the training essays."""
@@ -44,7 +47,8 @@ class TraitFit:
         scales, labels = {}, {}
         for name in self.human["train"]:
             scores = np.concatenate([self.human[part][name] for part in parts])
-            if scale := self._scale(name, scores, bounds):
+            scale = self.criteria.get(name) or self._scale(name, scores, bounds)
+            if scale:
                 scales[name], labels[name] = scale, np.array(scale.to_unit(scores))
         if not scales:
             return
@@ -66,11 +70,11 @@ class TraitFit:
             elif (recipe.fit_on_validation or leave_one_out) and labelled.any():
                 outputs[labelled] = fit.leave_one_out[-labelled.sum() :]
             line = fit_line(held_out, held_out_labels) if len(held_out) >= FEWEST_IN_PART["validation"] else None
-            if not line:
+            if not line and name not in self.criteria:
                 self._warn(f"The trait {name} is left out: its held-out predictions are too few, or show no learning.")
                 continue
             self.validation_outputs.append(outputs)
-            kept.append((name, scale.with_calibration(*line) if recipe.calibrate else scale, fit))
+            kept.append((name, scale.with_calibration(*line) if line and recipe.calibrate else scale, fit))
         if kept:
             self._add_head(*zip(*kept, strict=True))
 

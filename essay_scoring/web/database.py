@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from essay_scoring.data.marks import pass_score
+from essay_scoring.data.rubric import Rubric
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.class_list import ClassList
 from essay_scoring.marking.records import Score, Submission
@@ -17,11 +18,12 @@ SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE essays (
     row INTEGER PRIMARY KEY, author TEXT NOT NULL, text TEXT NOT NULL, fault TEXT, is_late INTEGER NOT NULL,
-    mark REAL, version INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0, score TEXT, about TEXT
+    version INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0, score TEXT, about TEXT
 );
 INSERT INTO facts VALUES ('revision', '0');
 PRAGMA user_version = {FORMAT_VERSION};
 """
+COLUMNS = "row, author, text, fault, is_late, version, skipped, score, about"
 
 Connection = sqlite3.Connection
 
@@ -38,8 +40,8 @@ def write_facts(db: Connection, facts: Mapping[str, Any]) -> None:
 
 
 def read_scheme(db: Connection) -> MarkScheme:
-    scale, grades, is_share = read_facts(db, "scale", "grades", "is_share")
-    return MarkScheme(records.scale_from(scale), grades, bool(is_share))
+    scale, grades, is_share, rubric = read_facts(db, "scale", "grades", "is_share", "rubric")
+    return MarkScheme(records.scale_from(scale), grades, bool(is_share), Rubric.from_record(rubric))
 
 
 def facts_of(assignment: Assignment) -> dict[str, Any]:
@@ -48,6 +50,10 @@ def facts_of(assignment: Assignment) -> dict[str, Any]:
         "scale": records.scale_record(scheme.scale),
         "grades": scheme.grades,
         "is_share": scheme.is_share,
+        "rubric": scheme.rubric.record() if scheme.rubric else None,
+        "title": assignment.title,
+        "feedback_settings": records.feedback_record(assignment.feedback),
+        "moderation": records.moderation_record(assignment.moderation),
         "question": assignment.question,
         "pass_mark": None if assignment.pass_mark is None else scheme.format(assignment.pass_mark),
         "roster": records.table_record(class_list.table) if class_list else None,
@@ -64,7 +70,6 @@ def row_of(submission: Submission) -> tuple:
         submission.text,
         json.dumps(records.fault_record(submission.fault)),
         submission.is_late,
-        submission.teacher_mark,
         submission.version,
         submission.is_skipped,
         json.dumps(submission.score.fields if submission.score else None),
@@ -73,7 +78,7 @@ def row_of(submission: Submission) -> tuple:
 
 
 def write_rows(db: Connection, rows: Iterable[tuple]) -> None:
-    db.executemany("REPLACE INTO essays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany(f"REPLACE INTO essays ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def _submission(row: sqlite3.Row, is_unfit: bool) -> Submission:
@@ -84,14 +89,15 @@ def _submission(row: sqlite3.Row, is_unfit: bool) -> Submission:
         row["text"],
         where=about["where"],
         fault=records.fault_from(json.loads(row["fault"])),
-        teacher_mark=row["mark"],
+        marks=records.marks_from(about["marks"]),
         score=Score(fields, is_unfit) if fields else None,
         is_late=bool(row["is_late"]),
         is_skipped=bool(row["skipped"]),
-        sheet_mark=about["sheet_mark"],
+        sheet_marks=records.marks_from(about["sheet_marks"]),
         earlier_mark=about["earlier_mark"],
         version=row["version"],
         decisions=records.decisions_from(about),
+        annotations=records.annotations_from(about["annotations"]),
     )
 
 
@@ -99,6 +105,7 @@ def read_assignment(db: Connection) -> Assignment:
     scheme = read_scheme(db)
     names = "roster", "is_unfit", "pass_mark", "question", "grade_column", "conversion", "final_lesson"
     roster, is_unfit, pass_mark, question, grade_column, conversion, final_lesson = read_facts(db, *names)
+    title, feedback, moderation = read_facts(db, "title", "feedback_settings", "moderation")
     return Assignment(
         [_submission(row, bool(is_unfit)) for row in db.execute("SELECT * FROM essays ORDER BY row")],
         scheme,
@@ -108,4 +115,7 @@ def read_assignment(db: Connection) -> Assignment:
         grade_column,
         conversion,
         records.lesson_from(final_lesson),
+        title,
+        records.feedback_from(feedback),
+        records.moderation_from(moderation),
     )

@@ -11,7 +11,7 @@ from essay_scoring.data.tables import Table
 from essay_scoring.marking.authors import authors_in
 from essay_scoring.marking.ids import PLAIN, id_columns
 from essay_scoring.marking.intake import Columns
-from essay_scoring.marking.records import Author, Submission
+from essay_scoring.marking.records import Author, Mark, Submission
 from essay_scoring.marking.upload import Choices, Upload
 from essay_scoring.web import records
 from essay_scoring.web.database import FORMAT_VERSION, read_facts, read_scheme, write_facts
@@ -47,7 +47,7 @@ def _chosen_columns(db: sqlite3.Connection, table: Table, essays: list[sqlite3.R
 
 
 def migrate_from_format_1(db: sqlite3.Connection) -> None:
-    """Inside the caller's transaction. No text, mark or score is touched."""
+    """Inside the caller's transaction. Each mark moves into `about`, and its column is no longer used."""
     old_table, roster = read_facts(db, "table", "roster")
     table = records.table_from(_with_new_keys(old_table))
     essays = db.execute("SELECT * FROM essays ORDER BY row").fetchall()
@@ -58,9 +58,10 @@ def migrate_from_format_1(db: sqlite3.Connection) -> None:
     for essay in essays:
         row, old = essay["row"], json.loads(essay["author"])
         submission = Submission(row, Author(old["label"], old["name"]), essay["text"])
+        submission.marks = [] if essay["mark"] is None else [Mark(essay["mark"])]
         if not essay["is_late"]:
             submission.author, submission.where = replace(authors[row], label=old["label"]), table.where(row)
-            submission.sheet_mark = None if essay["version"] else essay["mark"]
+            submission.sheet_marks = [] if essay["version"] else submission.marks
         values = json.dumps(records.author_record(submission.author)), json.dumps(records.about_record(submission)), row
         db.execute("UPDATE essays SET author = ?, about = ? WHERE row = ?", values)
 

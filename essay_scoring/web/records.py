@@ -3,13 +3,25 @@
 Every key is spelt out here, so renaming a field of a class changes nothing on a teacher's disk.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from essay_scoring.data.tables import Fault, LeftOut, Table
 from essay_scoring.evaluation.advice import Advice
+from essay_scoring.evaluation.severity import Severity
 from essay_scoring.marking.assignment import Lesson
 from essay_scoring.marking.intake import Columns
-from essay_scoring.marking.records import Author, Decisions, Submission
+from essay_scoring.marking.records import (
+    Annotations,
+    Author,
+    Comment,
+    Decisions,
+    FeedbackSettings,
+    Mark,
+    Moderation,
+    Note,
+    Submission,
+)
 from essay_scoring.marking.upload import Choices, Upload
 from essay_scoring.model.scale import ScoreScale
 
@@ -49,20 +61,93 @@ def upload_from(record: Record) -> Upload:
 def choices_record(choices: Choices) -> Record:
     columns = choices.columns
     positions = {"text": columns.text, "name": columns.name, "id": columns.id, "score": columns.score}
+    positions["marker"] = columns.marker
     return {"sheets": choices.sheets, "headerless": choices.headerless, "columns": positions}
 
 
 def choices_from(record: Record) -> Choices:
-    columns = Columns(*(record["columns"][role] for role in ("text", "name", "id", "score")))
+    columns = Columns(*(record["columns"][role] for role in ("text", "name", "id", "score", "marker")))
     return Choices(record["sheets"], record["headerless"], columns)
 
 
+def marks_record(marks: Iterable[Mark]) -> list[Record]:
+    return [{"value": x.value, "criteria": list(x.criteria), "marker": x.marker, "time": x.time} for x in marks]
+
+
+def marks_from(record: list[Record]) -> list[Mark]:
+    return [Mark(mark["value"], "teacher", tuple(mark["criteria"]), mark["marker"], mark["time"]) for mark in record]
+
+
 def lesson_record(lesson: Lesson | None) -> Record | None:
-    return {"marks": list(lesson.marks.items()), "essays": lesson.essays} if lesson else None
+    if not lesson:
+        return None
+    return {"marks": [[row, marks_record(marks)] for row, marks in lesson.marks.items()], "essays": lesson.essays}
 
 
 def lesson_from(record: Record | None) -> Lesson | None:
-    return Lesson(dict(record["marks"]), record["essays"]) if record else None
+    if not record:
+        return None
+    return Lesson({row: tuple(marks_from(marks)) for row, marks in record["marks"]}, record["essays"])
+
+
+def feedback_record(feedback: FeedbackSettings) -> Record:
+    comments = [
+        {"text": x.text, "is_praise": x.is_praise, "fits": x.fits, "does_not_fit": x.does_not_fit}
+        for x in feedback.comments
+    ]
+    return {
+        "comments": comments,
+        "dialect": feedback.dialect,
+        "known_words": feedback.known_words,
+        "reading": feedback.reading,
+        "column": feedback.column,
+    }
+
+
+def feedback_from(record: Record | None) -> FeedbackSettings:
+    if not record:
+        return FeedbackSettings()
+    comments = [
+        Comment(x["text"], x["is_praise"], tuple(x["fits"]), tuple(x["does_not_fit"])) for x in record["comments"]
+    ]
+    return FeedbackSettings(comments, record["dialect"], record["known_words"], record["reading"], record["column"])
+
+
+def moderation_record(moderation: Moderation) -> Record:
+    return {"for_all": moderation.for_all, "adjustments": moderation.adjustments}
+
+
+def moderation_from(record: Record | None) -> Moderation:
+    return Moderation(record["for_all"], record["adjustments"]) if record else Moderation()
+
+
+SEVERITY_KEYS = ("marker", "severity", "low", "high", "marks", "shared", "verdict", "taken_out")
+
+
+def severity_record(marker: Severity) -> Record:
+    return {key: getattr(marker, key) for key in SEVERITY_KEYS}
+
+
+def severity_from(record: Record) -> Severity:
+    return Severity(*(record[key] for key in SEVERITY_KEYS))
+
+
+def annotations_record(annotations: Annotations) -> Record:
+    return {
+        "notes": [[note.comment, note.span] for note in annotations.notes],
+        "declined": [[note.comment, note.span] for note in annotations.declined],
+        "dismissed": annotations.dismissed,
+        "strength": annotations.strength,
+        "next_steps": annotations.next_steps,
+    }
+
+
+def annotations_from(record: Record) -> Annotations:
+    notes, declined = (
+        [Note(comment, span and (span[0], span[1])) for comment, span in record[key]] for key in ("notes", "declined")
+    )
+    dismissed = [(start, end) for start, end in record["dismissed"]]
+    return Annotations(notes, declined, dismissed, record["strength"], record["next_steps"])
 
 
 def fault_record(fault: Fault | None) -> list[str] | None:
@@ -94,7 +179,9 @@ def about_record(submission: Submission) -> Record:
     decisions = submission.decisions
     return {
         "where": submission.where,
-        "sheet_mark": submission.sheet_mark,
+        "marks": marks_record(submission.marks),
+        "sheet_marks": marks_record(submission.sheet_marks),
+        "annotations": annotations_record(submission.annotations),
         "earlier_mark": submission.earlier_mark,
         "removal": decisions.removal,
         "name": decisions.name,

@@ -12,26 +12,59 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.features.sentences import SentenceVectors
+from essay_scoring.settings import PASSAGE_ENCODER
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.version import __version__
 from essay_scoring.web.guard import Guard, is_loopback
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages import class_lists, columns, essays, finishing, marking, settings, starting, whole_class
+from essay_scoring.web.pages import (
+    class_lists,
+    columns,
+    commenting,
+    essays,
+    finishing,
+    markers,
+    marking,
+    moving,
+    settings,
+    sheets,
+    starting,
+    whole_class,
+)
 from essay_scoring.web.pages.screens import html
 from essay_scoring.web.registry import ScorerRegistry
 from essay_scoring.web.service import service_routes
 from essay_scoring.web.store import Gone, Store
 from essay_scoring.web.worker import Worker
 
+PAGES = (
+    starting,
+    moving,
+    columns,
+    marking,
+    essays,
+    commenting,
+    sheets,
+    markers,
+    whole_class,
+    class_lists,
+    settings,
+    finishing,
+)
 
-def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAPI:
+
+def create_app(
+    folder: Path, recipe: Recipe, token: str | None = None, passage_encoder: str = PASSAGE_ENCODER
+) -> FastAPI:
+    folder.mkdir(parents=True, exist_ok=True)
     # The stock documentation pages would load scripts from another host.
     app = FastAPI(title="essay-scoring", version=__version__, docs_url=None, redoc_url=None)
     registry = ScorerRegistry(folder, recipe.precision)
     app.include_router(service_routes(registry))
-    app.state.worker = Worker(Store(folder), registry, recipe)
+    app.state.worker = Worker(Store(folder), registry, recipe, SentenceVectors(passage_encoder))
     app.state.open_essays, app.state.starts = marking.OpenEssays(), starting.Starts()
-    for pages in (starting, columns, marking, essays, whole_class, class_lists, settings, finishing):
+    for pages in PAGES:
         app.include_router(pages.router)
     # Windows's registry may call a script plain text, and a browser then refuses to run it.
     mimetypes.add_type("text/javascript", ".js")
@@ -58,16 +91,16 @@ def create_app(folder: Path, recipe: Recipe, token: str | None = None) -> FastAP
 
 
 def serve(
-    folder: Path, recipe: Recipe, host: str, port: int, token: str | None, announce: Callable[[str], None]
+    make_app: Callable[[], FastAPI], host: str, port: int, token: str | None, announce: Callable[[str], None]
 ) -> None:
+    """The application is made only once the address is known to be safe and free."""
     if not is_loopback(host) and not token:
         raise InputError(f"`host={host}` lets other machines in, so it needs `token`, or ESSAY_SCORING_TOKEN set.")
-    folder.mkdir(parents=True, exist_ok=True)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error}.", hint="Choose another `port`.") from error
     # An access log would hold the token.
-    config = uvicorn.Config(create_app(folder, recipe, token), log_level="warning", access_log=False)
+    config = uvicorn.Config(make_app(), log_level="warning", access_log=False)
     announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
     uvicorn.Server(config).run([listener])

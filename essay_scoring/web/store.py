@@ -10,11 +10,13 @@ from typing import Any
 
 from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.evaluation.advice import Advice
+from essay_scoring.evaluation.severity import Severity
 from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.records import Score
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.marking.upload import Choices, Upload
+from essay_scoring.results.run_result import RunResult
 from essay_scoring.web import database, records
 from essay_scoring.web.database import FORMAT_VERSION, SCHEMA, read_facts, write_facts
 from essay_scoring.web.migration import migrate_from_format_1
@@ -28,9 +30,9 @@ class Gone(EssayScoringError):
 
 @dataclass(frozen=True)
 class Details:
-    title: str
     started: float
     scorer: str | None = None  # the name of a saved one, which then gives the marks
+    earlier: str | None = None  # the key of an assignment whose marks this one starts from
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,11 @@ class State:
     learnt_revision: int | None  # the one that the scores are from
     is_confirmed: bool  # whether she has chosen the columns
     stopped: str | None  # why the work has stopped
-    wants_feedback: bool
+    wants_reasons: bool  # for every essay
     advice: Advice | None
     scorer_is_unfit: bool
+    markers: list[Severity]
+    to_save_as: str | None  # the name that she wants its scorer saved under
 
     @property
     def is_behind(self) -> bool:
@@ -60,7 +64,8 @@ class Download:
 
 def _work_of(assignment: Assignment) -> tuple:
     """All that the scores depend on."""
-    return assignment.lesson, [essay.row for essay in assignment.essays], assignment.scheme, assignment.question
+    rows = [essay.row for essay in assignment.essays]
+    return assignment.lesson, rows, assignment.scheme.shape, assignment.question
 
 
 class StoredAssignment:
@@ -68,6 +73,16 @@ class StoredAssignment:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.key = folder, folder.name
+
+    @property
+    def cache(self) -> Path:
+        """All that is worked out from the essays, and could be again."""
+        return self.folder / "features"
+
+    @property
+    def earlier_scorer(self) -> Path:
+        """The head that an earlier assignment's marks gave. It holds no essay."""
+        return self.folder / "earlier"
 
     @contextmanager
     def _open(self, to_write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -109,11 +124,11 @@ class StoredAssignment:
 
     def describe(self, details: Details, assignment: Assignment, upload: Upload) -> None:
         """The assignment has no submissions until its columns are chosen."""
-        facts = {"title": details.title, "started": details.started, "scorer": details.scorer}
+        facts = {"started": details.started, "scorer": details.scorer, "earlier": details.earlier}
         self._write(facts | database.facts_of(assignment) | {"upload": records.upload_record(upload)})
 
     def details(self) -> Details:
-        return Details(*self._read("title", "started", "scorer"))
+        return Details(*self._read("started", "scorer", "earlier"))
 
     def upload(self) -> Upload:
         return records.upload_from(*self._read("upload"))
@@ -123,10 +138,18 @@ class StoredAssignment:
         return records.choices_from(record) if record else None
 
     def state(self) -> State:
-        names = "revision", "learnt_revision", "choices", "stopped", "feedback", "advice", "is_unfit"
-        revision, learnt, choices, stopped, feedback, advice, is_unfit = self._read(*names)
+        names = "revision", "learnt_revision", "choices", "stopped", "feedback", "advice", "is_unfit", "markers"
+        revision, learnt, choices, stopped, feedback, advice, is_unfit, markers, name = self._read(*names, "save_as")
         return State(
-            revision, learnt, bool(choices), stopped, bool(feedback), records.advice_from(advice), bool(is_unfit)
+            revision=revision,
+            learnt_revision=learnt,
+            is_confirmed=bool(choices),
+            stopped=stopped,
+            wants_reasons=bool(feedback),
+            advice=records.advice_from(advice),
+            scorer_is_unfit=bool(is_unfit),
+            markers=list(map(records.severity_from, markers or [])),
+            to_save_as=name,
         )
 
     def load(self) -> Assignment:
@@ -154,18 +177,34 @@ class StoredAssignment:
     def set_stopped(self, reason: str | None) -> None:
         self._write({"stopped": reason})
 
-    def set_wants_feedback(self, wanted: bool) -> None:
+    def set_wants_reasons(self, wanted: bool) -> None:
         self._write({"feedback": wanted})
 
+    def set_to_save_as(self, name: str | None) -> None:
+        self._write({"save_as": name})
+
+    def forget_earlier(self) -> None:
+        self._write({"earlier": None})
+
     def set_scores(
-        self, scores: Mapping[int, Score | None], scheme: MarkScheme, revision: int, advice: Advice | None
+        self, scores: Mapping[int, Score | None], scheme: MarkScheme, revision: int, result: RunResult | None
     ) -> None:
-        """Unless she has changed the scheme since these were worked out."""
-        is_unfit = any(score.scorer_is_unfit for score in scores.values() if score)
-        facts = {"learnt_revision": revision, "advice": records.advice_record(advice), "is_unfit": is_unfit}
+        """Unless she has changed the scheme since these were worked out. `result` is that of the training."""
+        facts = {
+            "learnt_revision": revision,
+            "advice": records.advice_record(Advice(**result.details["advice"]) if result else None),
+            "is_unfit": any(score.scorer_is_unfit for score in scores.values() if score),
+            "markers": list(map(records.severity_record, result.markers if result else [])),
+        }
         with self.editing(facts) as assignment:
-            if assignment.scheme == scheme:
+            if assignment.scheme.shape == scheme.shape:
                 changes.take_scores(assignment, scores)
+
+    def copy_to(self, path: Path) -> None:
+        """With nothing in it that has been deleted or written over."""
+        with self._open() as db, closing(sqlite3.connect(path, isolation_level=None)) as copy:
+            db.backup(copy)
+            copy.execute("VACUUM")
 
     def last_download(self) -> Download | None:
         (record,) = self._read("download")

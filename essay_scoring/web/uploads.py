@@ -15,6 +15,7 @@ from essay_scoring.data.content import check_size, parsing, read_bytes
 from essay_scoring.data.formats import is_workbook, read_table
 from essay_scoring.data.formats.submissions import File, members_of, read_files
 from essay_scoring.data.formats.workbook import read_every_sheet
+from essay_scoring.data.rubric import Rubric, rubric_in
 from essay_scoring.data.tables import Fault, Table, stacked
 from essay_scoring.errors import InputError
 from essay_scoring.marking.records import UNREAD
@@ -91,6 +92,11 @@ def read_class_list(sent: Sent, folder: Path) -> Table:
         sheets = read_every_sheet(content, path)
         named = {title: table for title, table in sheets.items() if name_columns(table)} or sheets
         return stacked(sent[0], named) if len(named) > 1 else replace(next(iter(named.values())), name=sent[0])
+
+
+def read_sent_rubric(sent: Sent, folder: Path) -> Rubric:
+    with _on_disk(sent, folder) as path:
+        return rubric_in(read_table(path))
 
 
 def read_one_essay(sent: Sent) -> tuple[str, Fault | None]:

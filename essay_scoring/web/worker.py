@@ -1,15 +1,21 @@
 """The page's long work, on one thread. What is left to do is read from the store, so a restart loses none of it."""
 
 import logging
+import shutil
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.evaluation.advice import Advice
 from essay_scoring.features.cache import caching_in
+from essay_scoring.features.sentences import SentenceVectors
 from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.feedback.offers import texts_to_encode
+from essay_scoring.marking.feedback.proofreader import lints_in
 from essay_scoring.progress import Progress, watching
 from essay_scoring.scorer import EssayScorer, score_submissions
 from essay_scoring.scoring import classes
@@ -36,10 +42,12 @@ class Job:
 
 
 class Worker:
-    def __init__(self, store: Store, registry: ScorerRegistry, recipe: Recipe) -> None:
-        self.store, self.registry, self.recipe = store, registry, recipe
+    def __init__(self, store: Store, registry: ScorerRegistry, recipe: Recipe, sentences: SentenceVectors) -> None:
+        self.store, self.registry, self.recipe, self.sentences = store, registry, recipe, sentences
+        self.offers_fault: str | None = None  # why no passages can be found for comments
+        self._to_prepare: set[str] = set()  # assignments with essays to proofread, or with sentences to encode
         self.job: Job | None = None
-        self._wanted: dict[str, int] = {}  # the essay that is open in each assignment, and has no reasons yet
+        self._wanted: dict[str, int] = {}  # in each assignment, the essay whose reasons she has asked for
         self._last_scorer: dict[tuple[str, int], EssayScorer | None] = {}  # by assignment and revision
         self._wake, self._turn = threading.Event(), threading.Lock()
         threading.Thread(target=self._work, daemon=True).start()
@@ -51,8 +59,13 @@ class Worker:
         self._wanted[stored.key] = row
         self.wake()
 
+    def prepare_soon(self, stored: StoredAssignment) -> None:
+        self._to_prepare.add(stored.key)
+        self.wake()
+
     def has_work(self, stored: StoredAssignment, state: State) -> bool:
-        return not state.stopped and (state.is_behind or state.wants_feedback or stored.key in self._wanted)
+        is_wanted = state.wants_reasons or state.to_save_as or stored.key in (*self._wanted, *self._to_prepare)
+        return not state.stopped and bool(state.is_behind or is_wanted)
 
     def job_for(self, stored: StoredAssignment) -> Job | None:
         job = self.job
@@ -88,11 +101,15 @@ class Worker:
                 state = stored.state()
                 if not self.has_work(stored, state):
                     return False
-                with caching_in(stored.folder / "features"), watching(self._watch):
+                with caching_in(stored.cache), watching(self._watch):
                     if state.is_behind:
                         self._learn(stored, state, job)
-                    else:
+                    elif state.to_save_as:
+                        self._save(stored, state, job)
+                    elif state.wants_reasons or stored.key in self._wanted:
                         self._explain(stored, state, job)
+                    else:
+                        self._prepare(stored, state, job)
             except _Stopped:
                 pass
             except Exception as error:  # the thread must outlive any one assignment's fault
@@ -124,13 +141,62 @@ class Worker:
         self._last_scorer = {}  # so that two are never in memory
         name = stored.details().scorer
         if not name:
-            scorer = classes.train_on_class(assignment, self.recipe)
+            scorer = classes.train_on_class(assignment, self.recipe, self._earlier_scorer(stored))
         elif folder := self.registry.path_of(name):
             scorer = classes.load_for_class(assignment, folder, self.recipe.precision)
         else:
             raise InputError(f"The saved scorer {name} is no longer there.")
         self._last_scorer = {wanted: scorer}
         return scorer
+
+    def _earlier_scorer(self, stored: StoredAssignment) -> Path | None:
+        """It is learnt once. After that, the earlier assignment may change or go."""
+        key = stored.details().earlier
+        earlier = self.store.find(key) if key else None
+        if earlier and not stored.earlier_scorer.is_dir():
+            its_start = earlier.earlier_scorer if earlier.earlier_scorer.is_dir() else None
+            with caching_in(earlier.cache):
+                scorer = classes.train_on_class(earlier.load(), self.recipe.but(head_only=True), its_start)
+            if scorer and not scorer.is_unfit:
+                unfinished = stored.folder / ".earlier"
+                shutil.rmtree(unfinished, ignore_errors=True)
+                scorer.save(unfinished)
+                unfinished.rename(stored.earlier_scorer)
+        if key and not stored.earlier_scorer.is_dir():
+            stored.forget_earlier()
+        return stored.earlier_scorer if stored.earlier_scorer.is_dir() else None
+
+    def _save(self, stored: StoredAssignment, state: State, job: Job) -> None:
+        job.doing = "Saving the scorer"
+        try:
+            scorer = self._scorer_for(stored, state, stored.load())
+            if not (scorer and scorer.result):
+                raise InputError("There are too few of your marks to learn from, so no scorer was saved.")
+            scorer.save(self.registry.folder / str(state.to_save_as))
+        finally:
+            stored.set_to_save_as(None)
+
+    def _prepare(self, stored: StoredAssignment, state: State, job: Job) -> None:
+        """Any other work comes first, and this goes on afterwards."""
+        assignment, job.doing = stored.load(), "Getting the feedback ready"
+        tasks: list[Callable[[], object]] = [
+            partial(lints_in, essay.shown, assignment.feedback.dialect, stored.cache) for essay in assignment.essays
+        ]
+        tasks += [partial(self._encode, stored, sentences) for sentences in texts_to_encode(assignment)]
+        for done, task in enumerate(tasks):
+            if job.stop or stored.key in self._wanted or stored.state() != state:
+                return
+            job.share = done / len(tasks)
+            task()
+        self._to_prepare.discard(stored.key)
+
+    def _encode(self, stored: StoredAssignment, sentences: list[str]) -> None:
+        if self.offers_fault or self.sentences.has(stored.cache, sentences):
+            return
+        try:
+            self.sentences.store(stored.cache, sentences)
+        except InputError:  # marking goes on without offers
+            self.offers_fault = f"The model {self.sentences.encoder} could not be loaded, so no places are offered."
 
     def _learn(self, stored: StoredAssignment, state: State, job: Job) -> None:
         job.doing, assignment = READING, stored.load()
@@ -140,22 +206,22 @@ class Worker:
         elif state.learnt_revision is None:
             classes.read_class_ahead(assignment, self.recipe)
         scores = {essay.row: essay.score if scorer else None for essay in assignment.essays}
-        advice = Advice(**scorer.result.details["advice"]) if scorer and scorer.result else None
-        stored.set_scores(scores, assignment.scheme, state.revision, advice)
+        self._to_prepare.add(stored.key)
+        stored.set_scores(scores, assignment.scheme, state.revision, scorer.result if scorer else None)
 
     def _explain(self, stored: StoredAssignment, state: State, job: Job) -> None:
-        """The essay that is open comes first."""
+        """The essay that she has asked about comes first."""
         assignment = stored.load()
         left = [essay.row for essay in assignment.essays if essay.score and not essay.score.explanation]
         row = self._wanted.get(stored.key)
         if row not in left:
             self._wanted.pop(stored.key, None)
-            row = left[0] if left and state.wants_feedback else None
+            row = left[0] if left and state.wants_reasons else None
         if row is None:
-            stored.set_wants_feedback(False)
+            stored.set_wants_reasons(False)
             return
         job.doing = "Working out reasons"
-        job.share = 1 - len(left) / len(assignment.essays) if state.wants_feedback else None
+        job.share = 1 - len(left) / len(assignment.essays) if state.wants_reasons else None
         scorer = self._scorer_for(stored, state, assignment)
         if not scorer:
             raise InputError("There are too few marks to learn from.")

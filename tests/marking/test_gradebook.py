@@ -9,7 +9,6 @@ from transformers import pipeline
 from essay_scoring import EssayScorer
 from essay_scoring.data.formats import write_table
 from essay_scoring.export.onnx_scorer import OnnxScorer
-from essay_scoring.marking.copying import near_copies
 
 NAMES = ["Ann Lee", "Bo Ng", "Cy Oz", "Di Po", "Ed Ra", "Flo Su"]
 
@@ -104,12 +103,6 @@ def test_onnx_gives_the_grade_and_leaves_out_the_same_passages(run, lettered):
     assert OnnxScorer("out/onnx").score(texts) == expected and all(
         x["left_out"] and x["predicted_grade"] for x in expected
     )
-
-
-def test_near_copies():
-    texts = [row["essay"] for row in sample_rows()]
-    edited = " ".join("changed" if i % 25 == 0 else word for i, word in enumerate(texts[3].upper().split()))
-    assert near_copies([*texts, edited, "Yes.", "Yes."]) == {100: 3, 3: 100}
 
 
 def test_the_script_asks_before_the_long_work_and_takes_answers(run, saved):

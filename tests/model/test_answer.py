@@ -1,5 +1,6 @@
 """The same essay gets the same mark, and only the answer is scored."""
 
+import html
 import random
 import textwrap
 from pathlib import Path
@@ -147,10 +148,10 @@ def test_each_pupil_s_page_is_hers_alone(run):
     write_rows("a.csv", rows)
     run(FROZEN, FP32, "--data_file a.csv --explain --output_dir out")
     marks = {row["name"]: row["score"] for row in rows}
-    for i, (page, row) in enumerate(
-        zip(sorted(Path("out/feedback").iterdir()), read_rows("out/predictions.csv"), strict=True)
-    ):
-        assert page.read_text().count("Pupil") == 1 and f"&lt;i&gt;Pupil{i}." in page.read_text()
+    pages = [page.read_text() for page in sorted(Path("out/feedback").iterdir())]
+    for page, row in zip(pages, rows, strict=True):
+        assert page.count("Pupil") == 1 and html.escape(row["name"]) in page and "words were read" not in page
+    for row in read_rows("out/predictions.csv"):
         assert marks[row["most_like"]] == row["predicted_score"] and "words were read" in row["reasons"]
     found = EssayScorer.load("out").explain(rows[0]["essay"], marked="a.csv")
     assert found["explanation"]["same_mark"]["name"] == read_rows("out/predictions.csv")[0]["most_like"]

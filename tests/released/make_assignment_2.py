@@ -56,6 +56,28 @@ post("/essays/8", version=0, mark="2")
 post("/essays", name="Pupil Late", text=essays[15]["essay"])
 
 expected = {"address": address, "gradebook": client.get(f"{address}/gradebook.csv").text}
+
+# A second has a rubric, markers and feedback. It is kept as an export, beside its scorer.
+sent = [("files", (f"{name}.txt", essay["essay"].encode())) for name, essay in zip(names, essays, strict=False)]
+address = client.post("/assignments", data={"rubric": "argument"}, files=sent).url.path.removesuffix("/check")
+post("/check", text=1)
+post("/markers/for_all")
+for version, (marker, rows) in enumerate({"Marker A": range(7), "Marker B": range(2)}.items()):
+    post("/marker", name=marker)
+    for row in rows:
+        total = max(int(essays[row]["domain1_score"]), 3) + 3 * version
+        post(f"/essays/{row}", version=version, then="next", criterion=[(total + place) // 3 for place in range(3)])
+post("/markers/adjust", marker="Marker B", amount=-1)
+post("/essays/0/notes", action="attach", text="Back this up.", passage="When you sit all day")
+post("/essays/1/notes", action="decline", comment=0, start=0, end=10)
+post("/essays/1/notes", action="attach", text="Lively.", praise="yes")
+post("/sheets", dialect="british", known_words="becuse", reading="A set text.")
+post("/essays/2/sheet", strength="You have an opinion.", step=["Say why."])
+post("/essays/8/text", text=essays[8]["essay"] + " That is my view.", redraft="yes")
+post("/scorer", name="scorer")
+(FOLDER / "exported.zip").write_bytes(client.get(f"{address}/export.zip").content)
+expected["exported"] = client.get(f"{address}/gradebook.csv").text
+client.post(f"{address}/delete")
 (FOLDER / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
 for features in FOLDER.glob(".assignments/*/features"):
     shutil.rmtree(features)

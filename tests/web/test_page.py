@@ -1,9 +1,11 @@
 import csv
+import re
 import shutil
 from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 
+import pypdfium2
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from documents import WRITERS, zipped
@@ -28,7 +30,8 @@ def browser():
 
 @pytest.fixture
 def serving(small_encoder):
-    return lambda: server(Path("school"), "--model_name_or_path", str(small_encoder), "--num_threads", "1")
+    encoders = ["--model_name_or_path", str(small_encoder), "--passage_encoder", str(small_encoder)]
+    return lambda: server(Path("school"), *encoders, "--num_threads", "1")
 
 
 def accessible(page):
@@ -94,6 +97,8 @@ def test_from_a_zip_to_a_gradebook_through_a_kill(browser, serving):
         assert page.locator("tbody th").all_inner_texts() == sorted([*names, "Scanned"])
 
         click(page, other := next(name for name in names if name not in given))
+        page.get_by_text("What moved the computer's mark").click()
+        click(page, "Work it out")
         expect(page.get_by_text("words were read")).to_be_visible()
         accessible(page)
         (tab := browser.new_page()).goto(page.url)
@@ -111,11 +116,12 @@ def test_from_a_zip_to_a_gradebook_through_a_kill(browser, serving):
         assert {x: row["mark"] for x, row in book.items() if row["marked_by"] == "teacher"} == given | {other: "A"}
         assert book["'=Late"]["mark"] in list("EDCBA") and book["Scanned"]["mark"] == ""
         accessible(page)
-        click(page, "Prepare the feedback")
-        click(page, "Open the feedback")
+        click(page, "Feedback")
+        click(page, "Open every sheet")
         expect(page.locator("article")).to_have_count(25)
 
         page.go_back()
+        click(page, "Download and more")
         page.get_by_label("cannot be undone").check()
         click(page, "Delete it")
         expect(page.get_by_text("None yet")).to_be_visible()
@@ -235,6 +241,8 @@ def test_reload_back_double_submits_and_two_tabs(browser, serving):
         accessible(page)
         click(page, "Join them")
         expect(page.get_by_text("There is no question")).to_be_visible()
+        given = {first: "4", third: "2", fourth: "5"}
+        given = {name: mark for name, mark in given.items() if "Ann Lee" not in name}  # a joined essay is marked afresh
         click(page, "Download and more")
         page.get_by_label("Pupil", exact=True).fill("Bo Ng")
         page.get_by_label("Essay", exact=True).fill(texts[30])
@@ -244,7 +252,7 @@ def test_reload_back_double_submits_and_two_tabs(browser, serving):
         accessible(page)
         book = downloaded(page)
         assert len(book) == 12 and [row["essay"] for row in book].count("Bo Ng") == 1
-        assert {row["essay"]: row["mark"] for row in book if row["mark"]} == {first: "4", third: "2", fourth: "5"}
+        assert {row["essay"]: row["mark"] for row in book if row["mark"]} == given
 
         write_rows("list.csv", [{"Name": "Anne Lee", "Mark /12": ""}])
         page.get_by_label("class list").set_input_files("list.csv")
@@ -256,3 +264,91 @@ def test_reload_back_double_submits_and_two_tabs(browser, serving):
         expect(page.get_by_text("6 is written as 12")).to_be_visible()
         page.goto(address)
         expect(page.get_by_role("listitem")).to_have_count(1)
+
+
+SELECT = """(words) => {
+    const texts = document.createTreeWalker(document.querySelector("#text .essay"), NodeFilter.SHOW_TEXT);
+    while (!texts.nextNode().data.includes(words));
+    const start = texts.currentNode.data.indexOf(words);
+    getSelection().setBaseAndExtent(texts.currentNode, start, texts.currentNode, start + words.length);
+}"""
+
+
+def test_a_rubric_and_comments_by_keyboard(browser, serving):
+    shared = "My grandmother lives far away and we talk on the computer."
+    texts = [f"{row['essay']} {shared}" for row in sample_rows()[:8]]
+    write_rows("a.csv", [{"name": f"Pupil {i}", "essay": text} for i, text in enumerate(texts)])
+    page = browser.new_page()
+    with serving() as (address, _):
+        page.goto(address)
+        page.get_by_label("Drop the essays").set_input_files("a.csv")
+        page.get_by_text("Or mark with a rubric").click()
+        page.get_by_label("Or type it").fill("Ideas | None | An opinion | Reasons\nOrder | Jumbled | Clear | Flowing")
+        accessible(page)
+        click(page, "Read the essays")
+        click(page, "Yes, go on")
+        page.wait_for_url("**/mark/*")
+        first, home = page.locator("h1").inner_text(), page.url.split("/mark/")[0]
+
+        expect(page.get_by_text("An opinion")).to_be_visible()
+        page.keyboard.type("3")
+        expect(page.get_by_label("Order")).to_be_focused()
+        expect(page.get_by_text("Flowing")).to_be_visible()
+        page.evaluate(SELECT, shared)
+        expect(page.get_by_label("Its passage")).to_have_value(shared)
+        page.keyboard.type(f"c{HOSTILE}")
+        accessible(page)
+        page.keyboard.press("Enter")
+        expect(page.locator(".noted")).to_have_text(shared)
+        expect(page.get_by_label("Order")).to_be_focused()
+        with page.expect_navigation():
+            page.keyboard.type("2\n")
+        expect(page.get_by_role("status")).to_have_text(f"Saved: {first} has 5.")
+
+        expect(page.locator(".offer b")).to_have_text(HOSTILE)
+        assert not page.locator(".noted").count()
+        accessible(page)
+        page.keyboard.press("y")
+        expect(page.locator(".noted")).to_have_text(shared)
+        click(page, "Find where else it fits")
+        expect(page.get_by_role("button", name="It fits")).to_have_count(6)
+        accessible(page)
+        page.keyboard.press("y")
+        expect(page.get_by_text("It is on 3 essays")).to_be_visible()
+
+        page.goto(f"{home}/feedback")
+        expect(page.locator("article")).to_contain_text(["Your mark: 5 out of 6"])
+        expect(page.locator("article")).to_contain_text(["Next level: Flowing"])
+        expect(page.locator("article")).to_contain_text([HOSTILE])
+
+
+def test_the_sample_shows_feedback_markers_copies_and_redrafts(browser, serving):
+    page = browser.new_page()
+    with serving() as (address, _):
+        page.goto(address)
+        click(page, "Try the sample class")
+        expect(page.locator("tbody .tag")).to_have_count(48)
+        for link, words in (
+            ("Markers", "Marker B gave"),
+            ("To teach", "The criteria, weakest first"),
+            ("Sample 48 shares", "The shaded passages"),
+            ("To teach", "Keep to the question. (2 of 48)"),
+            ("Sample 1's redraft", "words are new since the last draft"),
+            ("Feedback", "Your bank of comments"),
+            ("Sample 5", "What the sheet says"),
+        ):
+            click(page, link)
+            expect(page.get_by_text(words).first).to_be_visible()
+            accessible(page)
+        page.get_by_label("A strength").fill("You answer the other side.")
+        click(page, "Save")
+        click(page, "Open every sheet")
+        expect(page.locator("article")).to_have_count(48)
+        expect(page.get_by_text("You answer the other side.")).to_be_visible()
+        accessible(page)
+
+        names = page.locator("article h1").all_inner_texts()
+        printed = pypdfium2.PdfDocument(page.pdf(format="A5"))
+        owners = [re.findall(r"Sample \d+", paper.get_textpage().get_text_range()) for paper in printed]
+        assert len(printed) > 48 and all(len(set(found)) == 1 for found in owners)
+        assert list(dict.fromkeys(found[0] for found in owners)) == names

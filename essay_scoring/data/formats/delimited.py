@@ -62,6 +62,11 @@ def _as_text(cell: object) -> object:
     return cell
 
 
+def as_typed(cell: str) -> str:
+    """A cell that is copied from one of our own sheets, without the apostrophe that kept it from being a formula."""
+    return cell[1:] if _as_text(cell[1:]) == cell else cell
+
+
 def _detect_layout(text: str, path: Path) -> tuple[str, int]:
     """Find the separator that makes a usual header and the most rows of its width, and that width."""
     csv.field_size_limit(MAX_FILE_BYTES)

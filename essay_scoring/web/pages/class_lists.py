@@ -90,7 +90,7 @@ def choose_column(screens: ItsScreens, column: Text) -> Response:
         with screens.stored.editing() as assignment:
             if assignment.class_list and column != assignment.grade_column:
                 assignment.class_list.mark_column(column)
-                assignment.grade_column, assignment.conversion = column, None
+                assignment.grade_column, assignment.conversion, assignment.feedback.column = column, None, None
     except InputError as error:
         return _show(screens, error)
     return _go_on(screens)

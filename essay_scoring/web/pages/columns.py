@@ -18,6 +18,7 @@ ROLES = {
     "name": "Pupils' names",
     "id": "Pupils' ids",
     "score": "Marks that you have already given",
+    "marker": "Who gave each mark",
 }
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
@@ -34,6 +35,7 @@ class ChoicesForm:
     name: Text = ""
     id: Text = ""
     score: Text = ""
+    marker: Text = ""
     sheet: Annotated[list[int] | None, Form()] = None
     headed: Annotated[list[int] | None, Form()] = None
     shape: Text = ""  # of what she was shown; with none, the worksheets are as they were guessed
@@ -51,7 +53,7 @@ class ChoicesForm:
             if _shape(guessed) != self.shape:
                 return guessed, False
         positions = {str(position): position for position in range(len(upload.table(guessed).columns))}
-        columns = Columns(*map(positions.get, (self.text, self.name, self.id, self.score)))
+        columns = Columns(*map(positions.get, (self.text, self.name, self.id, self.score, self.marker)))
         return replace(guessed, columns=columns), True
 
 

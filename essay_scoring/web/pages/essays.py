@@ -10,8 +10,9 @@ from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.changes import Conflict
 from essay_scoring.marking.checks import HOLDING_BACK, is_accepted
-from essay_scoring.marking.feedback import shaded
+from essay_scoring.marking.feedback.pieces import measured
 from essay_scoring.marking.records import Submission
+from essay_scoring.web.pages.commenting import essay_notes
 from essay_scoring.web.pages.marking import show_marking
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, shown_checks, submission_at
 from essay_scoring.web.uploads import read_one_essay
@@ -30,13 +31,11 @@ def _next_to_check(rows: list[int], row: int) -> int | None:
 
 
 def _show(
-    screens: Screens, row: int, error: EssayScoringError | None = None, is_saved: bool = False, **typed: str
+    screens: Screens, row: int, error: EssayScoringError | None = None, is_saved: bool = False, **typed: object
 ) -> Response:
     assignment = screens.stored.load()
     essay, checks = submission_at(assignment, row), shown_checks(assignment)
     explanation = essay.score.explanation if essay.score else {}
-    if screens.stored.state().is_behind or (essay.score and not explanation):
-        screens.worker.explain_soon(screens.stored, row)
     similar_rows = [explanation.get(name) for name in ("same_mark", "next_mark")]
     similar = [assignment.submissions[other] for other in similar_rows if other is not None]
     return screens.show(
@@ -47,12 +46,13 @@ def _show(
         essay=essay,
         pupil=assignment.pupil_of.get(row),
         reasons=explanation.get("reasons"),
-        pieces=shaded(essay.text, essay.score),
+        noted=essay_notes(screens, assignment, essay),
+        measured=measured(essay.text, essay.score) if essay.score else [],
         checks=checks.get(row, []),
         has_doubts=any(check.kind not in HOLDING_BACK for check in checks.get(row, [])),
         is_accepted=is_accepted(essay),
         next_to_check=_next_to_check(list(checks), row),
-        alike=[(other, shaded(other.text)) for other in similar if other.teacher_mark is not None],
+        alike=[other for other in similar if other.marks],
         is_saved=is_saved,
         typed=typed,
     )
@@ -60,20 +60,30 @@ def _show(
 
 @router.post("/essays/{row}")
 def save_mark(
-    screens: ItsScreens, row: int, version: Annotated[int, Form()], mark: Text = "", choice: Text = "", then: Text = ""
+    screens: ItsScreens,
+    row: int,
+    version: Annotated[int, Form()],
+    mark: Text = "",
+    choice: Text = "",
+    criterion: Annotated[list[str] | None, Form()] = None,
+    then: Text = "",
 ) -> Response:
-    """`then` is skip, remove, next or stay."""
+    """`then` is skip, remove, next or stay. Only with next is the mark given without sight of any other."""
     try:
         with screens.stored.editing() as assignment:
             essay = submission_at(assignment, row)
+            marker = screens.marker if then == "next" else changes.marker_with_the_last_word(essay, screens.marker)
+            if then == "remove" and essay.mark_by(screens.marker) and not essay.mark_by(""):
+                marker = screens.marker
             if then == "skip":
                 essay.is_skipped = True
             else:
-                changes.give_mark(essay, None if then == "remove" else assignment.scheme.parse(choice or mark), version)
+                given = None if then == "remove" else assignment.scheme.mark_from(choice or mark, criterion or [])
+                changes.give_mark(assignment, essay, marker, given, version)
     except (Conflict, InputError) as error:
         if then == "next":
-            return show_marking(screens, row, error=error, typed=choice or mark)
-        return _show(screens, row, error, mark=choice or mark)
+            return show_marking(screens, row, None, error, mark=choice or mark, criteria=criterion)
+        return _show(screens, row, error, mark=choice or mark, criteria=criterion)
     if then == "skip":
         return screens.go_to("/mark")
     return screens.go_to(f"/mark?saved={row}" if then == "next" else f"/essays/{row}?saved={row}")
@@ -111,6 +121,8 @@ def _change(assignment: Assignment, essay: Submission, form: ChangeForm) -> Subm
             changes.rename(assignment, essay, None)
         case "choose":
             changes.choose(assignment, essay)
+        case "redraft":
+            changes.call_redraft(assignment, essay)
         case "join":
             return changes.join(assignment, [submission_at(assignment, row) for row in form.part or []])
         case "remove":
@@ -131,11 +143,13 @@ def change(screens: ItsScreens, row: int, form: Annotated[ChangeForm, Depends()]
             essay = _change(assignment, submission_at(assignment, row), form)
     except (Conflict, InputError) as error:
         return _show(screens, row, error, name=form.value if form.action == "rename" else "")
-    return screens.go_to(form.back if form.back in ("/pupils", "/finish", "/mark") else f"/essays/{essay.row}")
+    return screens.go_to("/pupils" if form.back == "/pupils" else f"/essays/{essay.row}")
 
 
 @router.post("/essays/{row}/text")
-def replace_text(screens: ItsScreens, row: int, text: Text = "", file: UploadFile | None = None) -> Response:
+def replace_text(
+    screens: ItsScreens, row: int, text: Text = "", file: UploadFile | None = None, redraft: Text = ""
+) -> Response:
     try:
         new_text, fault = text, None
         if file and file.filename:
@@ -143,7 +157,14 @@ def replace_text(screens: ItsScreens, row: int, text: Text = "", file: UploadFil
                 raise InputError("Paste the text or choose a file, but not both.")
             new_text, fault = read_one_essay((file.filename, file.file))
         with screens.stored.editing() as assignment:
-            essay = changes.replace_text(assignment, submission_at(assignment, row), new_text, fault)
+            take = changes.add_redraft if redraft else changes.replace_text
+            essay = take(assignment, submission_at(assignment, row), new_text, fault)
     except InputError as error:
         return _show(screens, row, error, text=text)
     return screens.go_to(f"/essays/{essay.row}")
+
+
+@router.post("/essays/{row}/reasons")
+def ask_for_reasons(screens: ItsScreens, row: int) -> Response:
+    screens.worker.explain_soon(screens.stored, row)
+    return screens.go_to(f"/essays/{row}")

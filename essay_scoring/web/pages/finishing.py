@@ -1,31 +1,31 @@
 """Finalising the marks, taking them away, adding a late essay and deleting the assignment."""
 
 from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
 
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.changes import Conflict
-from essay_scoring.marking.feedback import feedback_page
+from essay_scoring.marking.feedback.pages import texts_for_gradebook
+from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.marking.sheets import gradebook_bytes, gradebook_sheet
 from essay_scoring.web.pages.class_lists import list_questions
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, redirect, shown_checks
+from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, download, redirect, shown_checks
 from essay_scoring.web.store import Download
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
 
-def _download_of(assignment: Assignment) -> Download:
+def _download_of(feedback: ClassFeedback) -> Download:
+    assignment = feedback.assignment
     marks = [(pupil.name, assignment.scheme.format(pupil.mark.value)) for pupil in assignment.pupils if pupil.mark]
-    return Download(digest(gradebook_sheet(assignment)), marks)
+    return Download(digest(gradebook_sheet(assignment, feedback=texts_for_gradebook(feedback))), marks)
 
 
-def _changed_since(last: Download | None, assignment: Assignment) -> list[str] | None:
+def _changed_since(last: Download | None, feedback: ClassFeedback) -> list[str] | None:
     """The pupils whose marks differ from those that she last downloaded, or None if that file is still right."""
-    now = _download_of(assignment)
-    if not last or last.checksum == now.checksum:
+    now = last and _download_of(feedback)
+    if not (last and now) or last.checksum == now.checksum:
         return None
     return sorted({name for name, _ in set(last.marks) ^ set(now.marks)})
 
@@ -35,16 +35,15 @@ def finish(screens: ItsScreens, kept: bool = False) -> Response:
     if not screens.stored.choices():
         return screens.go_to("/check")
     unasked = "This class has been started, so it was not deleted. If you do want that, use Delete it, below."
-    return _show(screens, notice=unasked if kept else None)
+    return show_finish(screens, notice=unasked if kept else None)
 
 
-def _show(
+def show_finish(
     screens: Screens, error: EssayScoringError | None = None, notice: str | None = None, **typed: str
 ) -> Response:
     assignment = screens.stored.load()
     questions = list_questions(assignment)
     can_download = not (questions and questions.question)
-    scores = [essay.score for essay in assignment.essays if essay.score]
     return screens.show(
         "finish",
         "/finish",
@@ -54,9 +53,8 @@ def _show(
         typed=typed,
         questions=questions,
         checks=shown_checks(assignment),
-        changed=_changed_since(screens.stored.last_download(), assignment) if can_download else None,
-        has_scores=bool(scores),
-        is_explained=all(score.explanation for score in scores),
+        changed=_changed_since(screens.stored.last_download(), screens.feedback(assignment)) if can_download else None,
+        scorers=list(screens.worker.registry.settings()),
     )
 
 
@@ -65,12 +63,12 @@ def gradebook(screens: ItsScreens) -> Response:
     # The state is read on both sides, so that a change between them cannot pass for learnt.
     before, assignment, after = screens.stored.state(), screens.stored.load(), screens.stored.state()
     try:
-        content = gradebook_bytes(assignment, with_checks=True)
+        content = gradebook_bytes(assignment, True, texts_for_gradebook(screens.feedback(assignment)))
     except InputError as error:
-        return _show(screens, error)
-    screens.stored.set_last_download(_download_of(assignment))
+        return show_finish(screens, error)
+    screens.stored.set_last_download(_download_of(screens.feedback(assignment)))
     name = "gradebook-OUT-OF-DATE.csv" if before.is_behind or after.is_behind else "gradebook.csv"
-    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
+    return download(content, name, "text/csv")
 
 
 @router.post("/final")
@@ -84,14 +82,8 @@ def finalise(screens: ItsScreens, reopen: Text = "") -> Response:
             else:
                 changes.finalise(assignment)
     except Conflict as error:
-        return _show(screens, error)
+        return show_finish(screens, error)
     return screens.go_to("/finish")
-
-
-@router.get("/feedback")
-def feedback(screens: ItsScreens) -> Response:
-    assignment = screens.stored.load()
-    return HTMLResponse(feedback_page(assignment, [pupil.essay for pupil in assignment.pupils if pupil.essay]))
 
 
 @router.post("/essays")
@@ -102,7 +94,7 @@ def add_late_essay(screens: ItsScreens, name: Text = "", text: Text = "") -> Res
         with screens.stored.editing() as assignment:
             essay = changes.add_late_essay(assignment, name, text)
     except InputError as error:
-        return _show(screens, error, name=name, text=text)
+        return show_finish(screens, error, name=name, text=text)
     return screens.go_to(f"/essays/{essay.row}")
 
 

@@ -1,17 +1,21 @@
 """What every screen shares: its assignment, its template and the state of the work."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.errors import EssayScoringError
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.changes import Conflict
 from essay_scoring.marking.checks import checks_of
+from essay_scoring.marking.feedback.pages import LOADER as FEEDBACK_TEMPLATES
+from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.marking.records import Check, Submission
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.store import Gone
@@ -19,10 +23,16 @@ from essay_scoring.web.worker import Worker
 
 Text = Annotated[str, Form()]
 
+SCREENS = re.compile(r"/(mark|finish|pupils|sheets|markers|(mark|essays|comments)/\d+)")
 MOST_BUTTONS = 13
 ENOUGH_MARKS = 25
+MARKER_COOKIE = "essay-scoring-marker"
 
-_TEMPLATES = Environment(loader=PackageLoader("essay_scoring.web"), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES = Environment(
+    loader=ChoiceLoader([PackageLoader("essay_scoring.web"), FEEDBACK_TEMPLATES]),
+    autoescape=True,
+    undefined=StrictUndefined,
+)
 _TEMPLATES.filters |= {
     "day": lambda seconds: f"{datetime.fromtimestamp(seconds):%d %B %Y}".lstrip("0"),
     "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
@@ -32,6 +42,10 @@ _TEMPLATES.filters |= {
 def html(name: str, status: int = 200, **values: Any) -> HTMLResponse:
     defaults: dict[str, Any] = {"error": None, "key": None, "typed": {}}
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(defaults | values), status)
+
+
+def download(content: bytes, name: str, media_type: str) -> Response:
+    return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
 def redirect(address: str) -> Response:
@@ -48,11 +62,15 @@ TheWorker = Annotated[Worker, Depends(_worker)]
 class Screens:
     """Those of the assignment whose key is in the address."""
 
-    def __init__(self, key: str, worker: TheWorker) -> None:
+    def __init__(self, key: str, worker: TheWorker, request: Request) -> None:
         stored = worker.store.find(key)
         if not stored:
             raise Gone("There is no such assignment. It may have been deleted.")
         self.worker, self.stored = worker, stored
+        self.marker = unquote(request.cookies.get(MARKER_COOKIE, ""))  # who is at this browser, if she has said
+
+    def feedback(self, assignment: Assignment) -> ClassFeedback:
+        return ClassFeedback(assignment, self.stored.cache)
 
     def go_to(self, screen: str = "") -> Response:
         """After a change, which may have given the worker something to do."""
@@ -73,12 +91,14 @@ class Screens:
             key=self.stored.key,
             home=f"/assignments/{self.stored.key}",
             screen=screen,
+            marker=self.marker,
             assignment=assignment,
             details=self.stored.details(),
             state=state,
             scheme=scheme,
             choices=buttons if len(buttons) <= MOST_BUTTONS else [],
             busy=self.worker.has_work(self.stored, state),
+            offers_fault=self.worker.offers_fault,
             job=self.worker.job_for(self.stored),
             markable=len(with_text),
             marked=sum(essay.teacher_mark is not None for essay in with_text),
@@ -105,3 +125,9 @@ def shown_checks(assignment: Assignment) -> dict[int, list[Check]]:
         if others:
             shown[row] = others
     return shown
+
+
+def own_screen(typed: str, otherwise: str = "") -> str:
+    """Where a form says that it came from, if that is one of an assignment's screens."""
+    screen = f"/{typed.lstrip('/')}"
+    return screen if SCREENS.fullmatch(screen) else otherwise

@@ -1,12 +1,13 @@
 """Changing what she said of an assignment when she started it."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Response, UploadFile
 
+from essay_scoring.data.rubric import built_in_rubrics
 from essay_scoring.errors import InputError
 from essay_scoring.marking import changes
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web.pages.screens import ItsScreens, Text
-from essay_scoring.web.pages.starting import LONGEST_TITLE, checked_pass_mark, checked_question
+from essay_scoring.web.pages.starting import LONGEST_TITLE, checked_pass_mark, checked_question, chosen_rubric
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -14,27 +15,44 @@ router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 @router.get("/settings")
 def settings(screens: ItsScreens, saved: bool = False) -> Response:
     assignment = screens.stored.load()
+    rubric = assignment.scheme.rubric
     typed = {
-        "title": screens.stored.details().title,
-        "marks": assignment.scheme.description,
+        "title": assignment.title,
+        "rubric_text": rubric.as_text() if rubric else "",
+        "marks": "" if rubric else assignment.scheme.description,
         "pass_mark": "" if assignment.pass_mark is None else assignment.scheme.format(assignment.pass_mark),
         "question": assignment.question or "",
     }
-    return screens.show("settings", "/settings", assignment, typed=typed, is_saved=saved)
+    return screens.show("settings", "/settings", assignment, typed=typed, is_saved=saved, rubrics=built_in_rubrics())
 
 
 @router.post("/settings")
 def save_settings(
-    screens: ItsScreens, title: Text = "", marks: Text = "", pass_mark: Text = "", question: Text = ""
+    screens: ItsScreens,
+    title: Text = "",
+    marks: Text = "",
+    pass_mark: Text = "",
+    question: Text = "",
+    rubric: Text = "",
+    rubric_text: Text = "",
+    rubric_file: UploadFile | None = None,
 ) -> Response:
-    details = screens.stored.details()
+    sent = (rubric_file.filename, rubric_file.file) if rubric_file and rubric_file.filename else None
     try:
-        with screens.stored.editing({"title": title.strip()[:LONGEST_TITLE] or details.title}) as assignment:
-            if not details.scorer and marks != assignment.scheme.description:
+        # The form shows the rubric that it has as text, and another that she chooses takes its place.
+        new_rubric = chosen_rubric(rubric, "" if rubric or sent else rubric_text, sent, screens.stored.folder)
+        has_saved_scorer = bool(screens.stored.details().scorer)
+        with screens.stored.editing() as assignment:
+            assignment.title = title.strip()[:LONGEST_TITLE] or assignment.title
+            if new_rubric and not has_saved_scorer:
+                changes.set_scheme(assignment, MarkScheme.of_rubric(new_rubric))
+            elif not has_saved_scorer and (assignment.scheme.rubric or marks != assignment.scheme.description):
                 changes.set_scheme(assignment, MarkScheme.from_description(marks))
             changes.set_question(assignment, checked_question(question))
             assignment.pass_mark = checked_pass_mark(pass_mark, assignment.scheme)
     except InputError as error:
         typed = {"title": title, "marks": marks, "pass_mark": pass_mark, "question": question}
-        return screens.show("settings", "/settings", screens.stored.load(), error, typed=typed, is_saved=False)
+        typed |= {"rubric": rubric, "rubric_text": rubric_text}
+        assignment, rubrics = screens.stored.load(), built_in_rubrics()
+        return screens.show("settings", "/settings", assignment, error, typed=typed, is_saved=False, rubrics=rubrics)
     return screens.go_to("/settings?saved=yes" if screens.stored.choices() else "/check")

@@ -5,30 +5,29 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from essay_scoring.data import asap
-from essay_scoring.data.formats import read_table
 from essay_scoring.data.question import FEWEST_WORDS
-from essay_scoring.data.tables import Table
+from essay_scoring.data.rubric import BUILT_IN, Rubric, built_in_rubrics, read_rubric, typed_rubric
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.feedback.comments import kept_for_next_time
 from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.upload import Upload
 from essay_scoring.progress import Progress, watching
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.pages.screens import Text, TheWorker, html, redirect
+from essay_scoring.web.sample import fill_with_sample
 from essay_scoring.web.store import Details, Gone, StoredAssignment
-from essay_scoring.web.uploads import Sent, read_essays
+from essay_scoring.web.uploads import Sent, read_essays, read_sent_rubric
 from essay_scoring.web.worker import Worker
 
 MAX_UPLOADS = 5000
 LONGEST_TITLE, KEY_LENGTH = 200, 16
-SAMPLE_ESSAYS, SAMPLE_MARKS = 48, 24
-TYPED = ("title", "marks", "question", "scorer", "pass_mark", "once")
+TYPED = ("title", "marks", "question", "scorer", "pass_mark", "once", "rubric", "rubric_text", "earlier")
 
 router = APIRouter(include_in_schema=False)
 
@@ -63,6 +62,7 @@ class Starts:
 @dataclass(frozen=True)
 class Listed:
     key: str
+    title: str
     details: Details
     size: int | None  # in pupils, once the columns are chosen
     state: str
@@ -74,21 +74,21 @@ def _listed(stored: StoredAssignment) -> Listed:
     yours = sum(mark.given_by == "teacher" for mark in marks)
     words = f"{yours} marked by you and {len(marks) - yours} by the computer"
     if not state.is_confirmed:
-        return Listed(stored.key, stored.details(), None, "Waiting for you to check what was read")
+        return Listed(stored.key, assignment.title, stored.details(), None, "Waiting for you to check what was read")
     if assignment.final_lesson:
         words = f"Final, with {words}"
     elif state.is_behind:
         words = f"{'Stopped' if state.stopped else 'Working'}, with {words}"
     size = sum(bool(pupil.candidates) or pupil.class_list_row is not None for pupil in assignment.pupils)
-    return Listed(stored.key, stored.details(), size, words)
+    return Listed(stored.key, assignment.title, stored.details(), size, words)
 
 
 @router.get("/")
 def home(worker: TheWorker) -> Response:
-    return _home(worker)
+    return show_home(worker)
 
 
-def _home(worker: Worker, error: str | None = None, typed: dict[str, str] | None = None) -> Response:
+def show_home(worker: Worker, error: str | None = None, typed: dict[str, str] | None = None) -> Response:
     assignments, faults = [], []
     for stored in worker.store.all():
         try:
@@ -99,6 +99,7 @@ def _home(worker: Worker, error: str | None = None, typed: dict[str, str] | None
             faults.append(str(fault))
     assignments.sort(key=lambda listed: -listed.details.started)
     values = {"assignments": assignments, "faults": faults, "scorers": list(worker.registry.settings())}
+    values["rubrics"] = built_in_rubrics()
     return html("home", 422 if error else 200, error=error, typed=typed or {}, once=secrets.token_hex(8), **values)
 
 
@@ -128,45 +129,62 @@ async def start(request: Request, worker: TheWorker) -> Response:
         typed = {name: str(form.get(name, "")).strip() for name in TYPED}
         content = [typed, [(file.filename, file.size) for file in files]]
 
+        rubric_file = form.get("rubric_file")
+        sent_rubric = None if isinstance(rubric_file, str | None) else (rubric_file.filename or "", rubric_file.file)
+
         def fill(stored: StoredAssignment) -> None:
-            scheme = _scheme_of(worker, typed)
+            earlier = _earlier(worker, typed["earlier"])
+            rubric = chosen_rubric(typed["rubric"], typed["rubric_text"], sent_rubric, stored.folder)
+            scheme = _scheme_of(worker, typed, rubric, earlier)
             pass_mark, question = checked_pass_mark(typed["pass_mark"], scheme), checked_question(typed["question"])
             upload = read_essays(sent, stored.folder)
             upload.guessed_choices()  # a sheet of nothing but summaries is refused now
-            details = Details(typed["title"][:LONGEST_TITLE] or upload.name, time.time(), typed["scorer"] or None)
-            stored.describe(details, Assignment([], scheme, None, pass_mark, question), upload)
+            title = typed["title"][:LONGEST_TITLE] or upload.name
+            assignment = Assignment([], scheme, None, pass_mark, question, title=title)
+            if earlier:
+                assignment.feedback = kept_for_next_time(earlier)
+            stored.describe(Details(time.time(), typed["scorer"] or None, typed["earlier"] or None), assignment, upload)
 
         try:
             address = await run_in_threadpool(request.app.state.starts.start, worker, typed["once"], content, fill)
         except InputError as error:
-            return await run_in_threadpool(_home, worker, for_teacher(error), typed)
+            return await run_in_threadpool(show_home, worker, for_teacher(error), typed)
     return redirect(f"{address}/check")
 
 
-def _scheme_of(worker: Worker, typed: dict[str, str]) -> MarkScheme:
+def chosen_rubric(built_in: str, typed: str, sent: Sent | None, folder: Path) -> Rubric | None:
+    has_file = bool(sent and sent[0])
+    if sum([bool(built_in), bool(typed.strip()), has_file]) > 1:
+        raise InputError("Give the rubric in only one way: choose one, type it, or give its file.")
+    if sent and has_file:
+        return read_sent_rubric(sent, folder)
+    if built_in in built_in_rubrics():
+        return read_rubric(str(BUILT_IN / f"{built_in}.csv"))
+    return typed_rubric(typed) if typed.strip() else None
+
+
+def _earlier(worker: Worker, key: str) -> Assignment | None:
+    stored = worker.store.find(key)
+    if key and not stored:
+        raise InputError("That earlier assignment is no longer there.")
+    return stored.load() if stored else None
+
+
+def _scheme_of(worker: Worker, typed: dict[str, str], rubric: Rubric | None, earlier: Assignment | None) -> MarkScheme:
+    if rubric and (typed["marks"] or typed["scorer"]):
+        raise InputError("With a rubric, the mark is the sum of its criteria. Leave your marks and the scorer blank.")
+    if rubric:
+        return MarkScheme.of_rubric(rubric)
     if not typed["scorer"]:
-        return MarkScheme.from_description(typed["marks"])
+        return earlier.scheme if earlier and not typed["marks"] else MarkScheme.from_description(typed["marks"])
     settings = worker.registry.settings().get(typed["scorer"])
     if not settings:
         raise InputError("That saved scorer is no longer there.")
     return MarkScheme.of_settings(settings)
 
 
-def _fill_with_sample(stored: StoredAssignment) -> None:
-    sample = read_table(asap.sample_file())
-    text, score = (sample.columns.index(asap.COLUMNS[role]) for role in ("text", "score"))
-    rows = [
-        [f"Sample {row + 1}", cells[text], cells[score] if row < SAMPLE_MARKS else ""]
-        for row, cells in enumerate(sample.rows[:SAMPLE_ESSAYS])
-    ]
-    table = Table("The sample", "row", ["name", "essay", "mark"], rows, range(1, len(rows) + 1))
-    upload, assignment = Upload(table.name, {"": table}), Assignment([], MarkScheme.from_description("2 to 12"))
-    stored.describe(Details("Sample class (model-written essays)", time.time()), assignment, upload)
-    stored.read_upload(upload.guessed_choices())
-
-
 @router.post("/sample")
 def start_sample(request: Request, worker: TheWorker, once: Text = "") -> Response:
-    address = request.app.state.starts.start(worker, once, "sample", _fill_with_sample)
+    address = request.app.state.starts.start(worker, once, "sample", fill_with_sample)
     worker.wake()
     return redirect(address)

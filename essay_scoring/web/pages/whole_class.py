@@ -1,7 +1,6 @@
 """The class as a whole: its marks, who handed in what, and steering the work on it."""
 
 import math
-import re
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
@@ -9,10 +8,9 @@ from fastapi import APIRouter, Response
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.checks import holding_back
 from essay_scoring.marking.tally import tally_of
-from essay_scoring.web.pages.screens import ItsScreens, Text, shown_checks
+from essay_scoring.web.pages.screens import ItsScreens, Text, own_screen, shown_checks
 
 MOST_BARS = 13
-SCREENS = re.compile(r"/(mark|finish|pupils|(mark|essays)/\d+)")
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -82,7 +80,6 @@ def steer(screens: ItsScreens, action: Text, back: Text = "") -> Response:
         screens.worker.stop(screens.stored)
     else:
         if action == "feedback":
-            screens.stored.set_wants_feedback(True)
+            screens.stored.set_wants_reasons(True)
         screens.stored.set_stopped(None)
-    screen = f"/{back.lstrip('/')}"
-    return screens.go_to(screen if SCREENS.fullmatch(screen) else "")
+    return screens.go_to(own_screen(back))

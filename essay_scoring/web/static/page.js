@@ -23,13 +23,17 @@ function showStatus(fresh) {
 }
 
 // What is being typed is never replaced.
+let nextLook;
 async function followWork() {
+  clearTimeout(nextLook);
   const status = document.querySelector("#status");
   if (!status?.dataset.busy) return;
   try {
-    let fresh = (await fetched(`/assignments/${status.dataset.key}/status`)).querySelector("#status");
-    if (!fresh.dataset.busy) {
+    let fresh = (await fetched(`/assignments/${status.dataset.assignment}/status`)).querySelector("#status");
+    if (!fresh.dataset.busy || fresh.dataset.learnt !== status.dataset.learnt) {
+      status.dataset.learnt = fresh.dataset.learnt;
       const page = await fetched(location.href);
+      document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
       for (const part of document.querySelectorAll("[data-refresh]")) {
         part.replaceWith(page.querySelector(`[data-refresh=${part.dataset.refresh}]`) ?? part);
       }
@@ -39,7 +43,8 @@ async function followWork() {
   } catch {
     status.querySelector("label").textContent = "The program is not answering. Start it again; your marks are saved.";
   }
-  setTimeout(followWork, 700);
+  clearTimeout(nextLook);
+  nextLook = setTimeout(followWork, 700);
 }
 
 function sortBy(header) {
@@ -63,7 +68,7 @@ document.addEventListener("click", (event) => {
 
 let isLeaving = false;
 document.addEventListener("submit", (event) => {
-  if (event.defaultPrevented) return;
+  if (event.defaultPrevented || "inPlace" in event.target.dataset) return;
   if (isLeaving) event.preventDefault();
   isLeaving = true;
   setTimeout(() => (isLeaving = false), 3000); // the program may not be answering
@@ -78,11 +83,33 @@ if (address && location.pathname !== address) history.replaceState(null, "", add
 
 // The mark keeps the focus while these keys scroll the essay.
 const SCROLLS = { PageDown: () => 0.7 * innerHeight, PageUp: () => -0.7 * innerHeight, ArrowDown: () => 60, ArrowUp: () => -60 };
-document.querySelector("#mark")?.addEventListener("keydown", (event) => {
+document.querySelector(".marking")?.addEventListener("keydown", (event) => {
   if (!(event.key in SCROLLS)) return;
   event.preventDefault();
   scrollBy(0, SCROLLS[event.key]());
 });
+
+// With a rubric, a mark that can be no other moves on to the next criterion, and so does Enter.
+const criteria = [...document.querySelectorAll(".criterion input")];
+for (const [place, box] of criteria.entries()) {
+  const marks = box.dataset.marks.trim().split(" ");
+  const moveOn = () => criteria[place + 1]?.focus({ preventScroll: true });
+  box.addEventListener("focus", () => box.select());
+  box.addEventListener("input", () => {
+    if (marks.includes(box.value) && marks.filter((mark) => mark.startsWith(box.value)).length === 1) moveOn();
+  });
+  box.addEventListener("keydown", (event) => {
+    const blank = criteria.find((other) => !other.value);
+    if (event.key !== "Enter" || !blank) return;
+    event.preventDefault();
+    blank.focus({ preventScroll: true });
+  });
+  box.nextElementSibling.addEventListener("mousedown", (event) => {
+    event.preventDefault(); // the box keeps the focus, so its levels stay in view
+    box.value = event.target.closest("li")?.dataset.mark ?? box.value;
+    moveOn();
+  });
+}
 
 document.querySelector("[autofocus][value]:not([value=''])")?.select(); // a refused mark is typed over
 followWork();

@@ -1,0 +1,130 @@
+"""Comments on an essay, the places that are offered for them, and the errors that were found in it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Response
+
+from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.marking.assignment import Assignment
+from essay_scoring.marking.feedback import comments
+from essay_scoring.marking.feedback.class_summary import CommentSummary, comment_summaries
+from essay_scoring.marking.feedback.offers import Offer, Offers, texts_to_encode
+from essay_scoring.marking.feedback.pieces import Marked, Piece, pieces_of
+from essay_scoring.marking.feedback.pupil_sheet import SheetNote
+from essay_scoring.marking.feedback.writing_errors import RUN_ON, WritingError
+from essay_scoring.marking.records import Note, Span, Submission
+from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, own_screen, submission_at
+from essay_scoring.web.store import Gone
+
+MOST_OFFERS, MOST_PLACES = 3, 12  # on an essay, and for a comment
+
+router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
+
+
+@dataclass(frozen=True)
+class EssayNotes:
+    """What a screen shows in and beside an essay."""
+
+    pieces: list[Piece]
+    notes: list[SheetNote]
+    offers: list[Offer]
+    errors: list[WritingError]
+    bank: list[CommentSummary]
+
+
+def _offers(screens: Screens, assignment: Assignment) -> Offers:
+    """Those that can be made now. The worker is asked for any vectors that are lacking."""
+    sentences, cache = screens.worker.sentences, screens.stored.cache
+    are_ready = all(sentences.has(cache, texts) for texts in texts_to_encode(assignment))
+    if not (are_ready or screens.worker.offers_fault):
+        screens.worker.prepare_soon(screens.stored)
+    return Offers(assignment, partial(sentences.stored, cache))
+
+
+def essay_notes(screens: Screens, assignment: Assignment, essay: Submission) -> EssayNotes:
+    feedback = screens.feedback(assignment)
+    notes, errors = feedback.notes_of(essay), feedback.errors_of(essay)
+    offers = _offers(screens, assignment).on(essay)[:MOST_OFFERS]
+    marked = [Marked(note.span, "noted", note.comment.text, note.number) for note in notes if note.span]
+    marked += [Marked(offer.note.span, "offered") for offer in offers[:1] if offer.note.span]
+    for error in errors:
+        marked.append(Marked(error.span, "long" if error.pattern is RUN_ON else "slip", error.pattern.title))
+    bank = comment_summaries(feedback, assignment.essays)
+    return EssayNotes(pieces_of(essay.shown, marked), notes, offers, errors, bank)
+
+
+@dataclass
+class NoteForm:
+    action: Text
+    comment: Annotated[int | None, Form()] = None  # its place in the bank
+    text: Text = ""  # or a new one
+    praise: Text = ""
+    passage: Text = ""
+    start: Annotated[int | None, Form()] = None  # of the passage, or about there
+    end: Annotated[int | None, Form()] = None  # given only with an exact start
+    back: Text = ""
+
+    def span_in(self, essay: Submission) -> Span | None:
+        if self.start is None or self.end is None:
+            return comments.find_passage(essay, self.passage, self.start or 0)
+        if not 0 <= self.start < self.end <= len(essay.shown):
+            raise InputError("That passage is not in this essay.")
+        return self.start, self.end
+
+
+def _banked(assignment: Assignment, comment: int) -> int:
+    if not (0 <= comment < len(assignment.feedback.comments) and assignment.feedback.comments[comment].text):
+        raise Gone("There is no such comment. It may have been deleted.")
+    return comment
+
+
+def _annotate(assignment: Assignment, essay: Submission, form: NoteForm) -> None:
+    span = form.span_in(essay)
+    if form.action == "dismiss" and span:
+        comments.dismiss(essay, span)
+    elif form.action == "allow" and span:
+        comments.allow_words(assignment, [essay.shown[slice(*span)]])
+    elif form.action == "undismiss":
+        essay.annotations.dismissed = []
+    elif form.action in ("attach", "decline"):
+        is_new = form.comment is None
+        comment = comments.banked(assignment, form.text, bool(form.praise)) if is_new else form.comment or 0
+        note = Note(_banked(assignment, comment), span)
+        (comments.attach if form.action == "attach" else comments.decline)(essay, note)
+    else:
+        raise InputError("That is nothing that can be done with a note.")
+
+
+@router.post("/essays/{row}/notes")
+def annotate(screens: ItsScreens, row: int, form: Annotated[NoteForm, Depends()]) -> Response:
+    try:
+        with screens.stored.editing() as assignment:
+            _annotate(assignment, submission_at(assignment, row), form)
+    except InputError as error:
+        return screens.show("fault", own_screen(form.back), screens.stored.load(), error)
+    return screens.go_to(own_screen(form.back, f"/essays/{row}"))
+
+
+def _show_comment(screens: Screens, comment: int, error: EssayScoringError | None = None, **typed: str) -> Response:
+    assignment = screens.stored.load()
+    offers = _offers(screens, assignment).of(_banked(assignment, comment))[:MOST_PLACES]
+    used = [(essay, note) for essay in assignment.essays for note in essay.annotations.notes if note.comment == comment]
+    values = {"comment": assignment.feedback.comments[comment], "offers": offers, "used": used, "typed": typed}
+    return screens.show("comment", f"/comments/{comment}", assignment, error, **values)
+
+
+@router.get("/comments/{comment}")
+def places_for(screens: ItsScreens, comment: int) -> Response:
+    return _show_comment(screens, comment)
+
+
+@router.post("/comments/{comment}")
+def reword(screens: ItsScreens, comment: int, text: Text = "", praise: Text = "") -> Response:
+    try:
+        with screens.stored.editing() as assignment:
+            comments.reword(assignment, _banked(assignment, comment), text, bool(praise))
+    except InputError as error:
+        return _show_comment(screens, comment, error, text=text)
+    return screens.go_to(f"/comments/{comment}" if text.strip() else "/sheets")
