@@ -164,3 +164,13 @@ def test_a_comment_is_offered_where_it_is_alike_and_learns_from_answers():
     (kept,) = comments.kept_for_next_time(assignment).comments
     assert kept.fits == ("Bullies post cruel messages online daily.",)
     assert kept.does_not_fit == ("Teachers post homework online daily.",)
+
+
+def test_a_weak_essay_gets_only_praise_that_is_true():
+    text = "we try are best to get good grads but its not that easy for most of the kids in are class to do. " * 3
+    assignment = class_with(
+        text, marks=MarkScheme.of_rubric(typed_rubric("Ideas | a | b | c | d\nOrder | a | b | c | d"))
+    )
+    for criteria, strength in (((2, 1), "Your strongest criterion is Ideas."), ((1, 1), None)):
+        assignment.submissions[0].marks = [Mark(sum(criteria), criteria=criteria)]
+        assert ClassFeedback(replace(assignment)).sheet_of(assignment.submissions[0]).strength == strength

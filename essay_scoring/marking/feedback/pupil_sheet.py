@@ -25,7 +25,6 @@ from essay_scoring.marking.records import Comment, Span, Submission
 
 MOST_PATTERNS, MOST_EXAMPLES = 3, 4
 FEWEST_WORDS = 40  # for a lack of errors to mean something
-FEW_MISSPELT = 0.01  # of the words
 
 
 @dataclass(frozen=True)
@@ -156,10 +155,12 @@ class ClassFeedback:
         best = max(criteria, key=lambda reached: reached.share, default=None)
         if best and best.share >= 0.5:
             return f"{best.criterion.title}: {best.descriptor}"
-        return self._what_is_right(essay, errors)
+        stands_out = best and any(reached.share < best.share for reached in criteria)
+        in_comparison = f"Your strongest criterion is {best.criterion.title}." if best and stands_out else None
+        return self._what_is_right(essay, errors) or in_comparison
 
     def _what_is_right(self, essay: Submission, errors: list[WritingError]) -> str | None:
-        """Only what can be counted. Harper misses many errors, so that it found none proves little."""
+        """Only what can be counted. Never spelling, since a checker passes "grads" for "grades"."""
         text = essay.answer
         words = text.split()
         is_flagged = any(flag != "unfit_scorer" for flag in essay.flags)
@@ -170,9 +171,6 @@ class ClassFeedback:
         paragraphs = [part for part in re.split(r"(?<=[.!?\"])\s*\n", text) if len(part.split()) >= FEWEST_WORDS / 2]
         if len(paragraphs) >= 3:
             return "You divided your writing into paragraphs, which helps a reader to follow it."
-        lints = lints_in(essay.shown, self.assignment.feedback.dialect, self.folder)
-        if sum(lint.rule in ("SpellCheck", "SplitWords") for lint in lints) <= FEW_MISSPELT * len(words):
-            return "Nearly all of your words are spelt correctly."
         if len(starts) >= 3 and not any(map(str.islower, starts)) and not patterns.keys() & {CAPITALS, RUN_ON}:
             return "You started each of your sentences with a capital letter."
         return None
