@@ -73,7 +73,7 @@ def main(argv: list[str]) -> None:
     parser = class_flags(__doc__, size=150)
     parser.add_argument("--draws", type=int, default=10)
     args = parser.parse_args(argv)
-    recipe, trials = recipe_of(args), []
+    recipe, trials = recipe_of(args), list[dict[str, float]]()
     with caching_in(cache_root()):
         for _, essays in classes_in(args):
             seeds = range(len(trials), len(trials) + args.draws)

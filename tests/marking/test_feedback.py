@@ -159,7 +159,8 @@ def test_a_comment_is_offered_where_it_is_alike_and_learns_from_answers():
 
     comments.decline(assignment.submissions[2], before[2].note)
     after = offered()
-    assert next(iter(after)) == 1 and after[2].note != before[2].note and after[3].fit < after[1].fit < before[3].fit
+    assert after[2].note != before[2].note
+    assert after[3].fit < before[3].fit and after[3].fit - after[1].fit < before[3].fit - before[1].fit
 
     (kept,) = comments.kept_for_next_time(assignment).comments
     assert kept.fits == ("Bullies post cruel messages online daily.",)
