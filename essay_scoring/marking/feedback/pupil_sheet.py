@@ -128,9 +128,7 @@ class ClassFeedback:
         is_in_doubt = bool(essay.flags or (score and score.scorer_is_unfit))
         is_unchecked = is_in_doubt and not (essay.marks or is_accepted(essay))
         trusted = [] if is_unchecked else criteria
-        marked = [Marked(note.span, "noted", note.comment.text, note.number) for note in notes if note.span]
-        for error in (error for habit in habits for error in habit.errors):
-            marked.append(Marked(error.span, "long" if error.pattern is RUN_ON else "slip", error.pattern.title))
+        marked = noted_passages(notes) + underlined([error for habit in habits for error in habit.errors])
         return PupilSheet(
             name=assignment.name_of(essay),
             essay=essay,
@@ -189,6 +187,14 @@ class ClassFeedback:
         for pattern, errors in list(by_pattern(self.errors_of(first)).items())[:MOST_PATTERNS]:
             sentences.append(f"{pattern.title}: {len(errors)} found then, and {len(now.get(pattern, []))} now.")
         return " ".join(sentences)
+
+
+def noted_passages(notes: list[SheetNote]) -> list[Marked]:
+    return [Marked(note.span, "noted", note.comment.text, note.number) for note in notes if note.span]
+
+
+def underlined(errors: list[WritingError]) -> list[Marked]:
+    return [Marked(error.span, "long" if error.pattern is RUN_ON else "slip", error.pattern.title) for error in errors]
 
 
 def _habit(essay: Submission, pattern: Pattern, errors: list[WritingError]) -> Habit:

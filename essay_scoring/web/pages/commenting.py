@@ -12,8 +12,8 @@ from essay_scoring.marking.feedback import comments
 from essay_scoring.marking.feedback.class_summary import CommentSummary, comment_summaries
 from essay_scoring.marking.feedback.offers import Offer, Offers, texts_to_encode
 from essay_scoring.marking.feedback.pieces import Marked, Piece, pieces_of
-from essay_scoring.marking.feedback.pupil_sheet import SheetNote
-from essay_scoring.marking.feedback.writing_errors import RUN_ON, WritingError
+from essay_scoring.marking.feedback.pupil_sheet import SheetNote, noted_passages, underlined
+from essay_scoring.marking.feedback.writing_errors import WritingError
 from essay_scoring.marking.records import Note, Span, Submission
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, own_screen, submission_at
 from essay_scoring.web.store import Gone
@@ -47,10 +47,8 @@ def essay_notes(screens: Screens, assignment: Assignment, essay: Submission) -> 
     feedback = screens.feedback(assignment)
     notes, errors = feedback.notes_of(essay), feedback.errors_of(essay)
     offers = _offers(screens, assignment).on(essay)[:MOST_OFFERS]
-    marked = [Marked(note.span, "noted", note.comment.text, note.number) for note in notes if note.span]
-    marked += [Marked(offer.note.span, "offered") for offer in offers[:1] if offer.note.span]
-    for error in errors:
-        marked.append(Marked(error.span, "long" if error.pattern is RUN_ON else "slip", error.pattern.title))
+    offered = [Marked(offer.note.span, "offered") for offer in offers[:1] if offer.note.span]
+    marked = noted_passages(notes) + offered + underlined(errors)
     bank = comment_summaries(feedback, assignment.essays)
     return EssayNotes(pieces_of(essay.shown, marked), notes, offers, errors, bank)
 
