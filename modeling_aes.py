@@ -8,7 +8,8 @@ from essay_scoring.model.batching import (
     micro_batches,
     token_budget,
 )
-from essay_scoring.model.configuration_aes import FORMAT_VERSION, SCORE_FIELDS, EssayScoringConfig
+from essay_scoring.model.configuration_aes import FORMAT_VERSION, EssayScoringConfig
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.format2_flags import FLAGS, REPEATED_RUN, STRETCH, repeated_share
 from essay_scoring.model.format2_measures import (
     clean,
@@ -39,5 +40,6 @@ from essay_scoring.model.poolers import (
 )
 from essay_scoring.model.pooling import POOLING_ALIASES, EssayPooling, parse_pooling
 from essay_scoring.model.scale import ScoreScale, named_scores
+from essay_scoring.model.scores import SCORE_FIELDS
 from essay_scoring.model.screen import Screen
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS, EncodedEssay
+from essay_scoring.model.text import MAX_ESSAY_CHARACTERS

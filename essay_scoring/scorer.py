@@ -6,7 +6,7 @@ the same path with what they have already prepared.
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,9 +26,9 @@ from essay_scoring.data.splits import POOLED, HeldOutSplit, Split, UnseenPromptS
 from essay_scoring.data.splitting import training_split
 from essay_scoring.errors import InputError
 from essay_scoring.export.saving import save_in_own_folder
-from essay_scoring.features.cache import own_cache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer, scorer_from
 from essay_scoring.features.extractor import Extractor
+from essay_scoring.features.places import own_cache
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.similar_essays import SimilarEssays
 from essay_scoring.files import read_json
@@ -36,9 +36,9 @@ from essay_scoring.marking.intake import GradebookRequest, UnscoredEssays, read_
 from essay_scoring.marking.records import Score, Submission
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.marking.sheets import gradebook_sheet, score_record, score_sheet, to_check_sheet
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.explanation import explanation
 from essay_scoring.model.modeling_aes import ESSAYS_PER_CHUNK, BertForEssayScoring
-from essay_scoring.model.text import EncodedEssay
 from essay_scoring.progress import progress_of
 from essay_scoring.reporting.report import Report, report_on
 from essay_scoring.results.run_result import RESULTS, RunResult
@@ -55,9 +55,14 @@ class EssayScorer:
     """A trained scorer. `result` has its figures if it was trained in this process."""
 
     def __init__(
-        self, model: BertForEssayScoring, tokenizer: Any, precision: str | None = None, result: RunResult | None = None
+        self,
+        model: BertForEssayScoring,
+        tokenizer: Any,
+        precision: str | None = None,
+        result: RunResult | None = None,
+        backend: str = "auto",
     ) -> None:
-        self.model, self.tokenizer, self.result = model, tokenizer, result
+        self.model, self.tokenizer, self.result, self.backend = model, tokenizer, result, backend
         self.precision = resolve_precision(precision or model.config.precision, model.device)
         self._advice = result.details.get("advice") if result else None
         self._make_report: Callable[[], Report] | None = None
@@ -68,7 +73,7 @@ class EssayScorer:
         return vars(self) | {"model": (self.model.config, weights), "_make_report": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, model=scorer_from(*state["model"]).to(PartialState().device))
+        vars(self).update({"backend": "auto"} | state, model=scorer_from(*state["model"]).to(PartialState().device))
 
     @classmethod
     def train(
@@ -99,6 +104,7 @@ class EssayScorer:
         precision: str | None = None,
         trust_remote_code: bool = False,
         question: str | None = None,
+        backend: str = "auto",
     ) -> "EssayScorer":
         """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
         model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
@@ -107,6 +113,7 @@ class EssayScorer:
         if question:
             model.config.question_runs = question_runs(read_question(question))
         scorer = cls(model, load_tokenizer(str(source)), precision)
+        scorer.backend = backend
         if Path(source, RESULTS).is_file():
             scorer._advice = read_json(Path(source, RESULTS)).get("advice")
         return scorer
@@ -158,11 +165,12 @@ class EssayScorer:
         grade_column: str | None = None,
         convert_marks: Source | None = None,
         answers: Source | None = None,
+        review_share: float = 0,
         **settings: Any,
     ) -> dict[str, pd.DataFrame]:
         """The tables `scores`, `to_check` and `class_list`, which is the roster filled in."""
         request = GradebookRequest(roster, pass_mark, grade_column, convert_marks, answers, settings.get("encoding"))
-        unscored = self._scored_table(essays, settings, request)
+        unscored = self._scored_table(essays, settings, replace(request, review_share=review_share))
         assignment = unscored.scored()
         sheets = {
             "scores": score_sheet(assignment, unscored.table, self.model.config.score_fields),
@@ -231,6 +239,7 @@ def train_scorer(
     trained = learner.train(split, checkpoints)
     result = measure(trained, learner.corpus, split, settings, parts)
     scorer = scorer_class(trained.model, trained.tokenizer, trained.extractor.precision, result)
+    scorer.backend = learner.recipe.backend
     scorer._make_report = partial(report_on, [(split, result)], learner.corpus.group_names)
     return scorer
 
@@ -259,7 +268,7 @@ def score_together(requests: Sequence[ScoringRequest], shared: bool = True) -> l
     vectors = extractor.pooled([essay for essays in filled for essay in essays]).split(list(map(len, filled)))
     answers = []
     for request, essays, pooled in zip(requests, encoded, vectors, strict=True):
-        answers.append(request.scorer.model.scores_from(essays, pooled))
+        answers.append(request.scorer.model.scores_from(essays, pooled, extractor.pooled))
         if request.explain:
             _add_explanations(request, essays, answers[-1], extractor)
     return answers
@@ -293,7 +302,7 @@ def score_texts(scorer: EssayScorer, texts: list[str], explain: bool = False, sh
 def explain_texts(scorer: EssayScorer, texts: list[str], marked: Dataset | None = None) -> list[Fields]:
     scores = score_texts(scorer, texts, explain=True)
     if marked is not None:
-        extractor = Extractor(scorer.model, scorer.precision, cached=True)
+        extractor = Extractor(scorer.model, scorer.precision, cached=True, backend=scorer.backend)
         similar = SimilarEssays(extractor, scorer.tokenizer, marked["text"][:], marked["score"][:])
         for text, score in zip(texts, scores, strict=True):
             for name, row in similar.of(text, score["predicted_score"]).items():
@@ -310,4 +319,5 @@ def score_submissions(scorer: EssayScorer, submissions: Sequence[Submission]) ->
 
 def _extractor(scorer: EssayScorer, shared: bool = True) -> Extractor:
     """Essays that are only scored leave nothing on the disk, unless the caller has named a cache for them."""
-    return Extractor(scorer.model, scorer.precision, cached=own_cache.get() is not None, shared=shared)
+    is_cached = own_cache.get() is not None
+    return Extractor(scorer.model, scorer.precision, cached=is_cached, shared=shared, backend=scorer.backend)

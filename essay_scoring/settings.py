@@ -8,6 +8,7 @@ from typing import Any
 from essay_scoring.errors import InputError
 
 # Here, so that the script's help can give them without importing what uses them.
+BACKENDS = ("auto", "torch", "onnxruntime")
 DIALECTS = ("american", "australian", "british", "canadian", "indian")
 PASSAGE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -26,3 +27,8 @@ def check_range(values: Mapping[str, Any], names: str, zero: bool = True, below:
         if below < math.inf:
             wanted += f" and below {below}"
         raise InputError(f"`{name}` must be {wanted}, not {value:g}.")
+
+
+def check_share(share: float) -> None:
+    if not 0 <= share <= 1:
+        raise InputError(f"`review_share` must be from 0 to 1, such as 0.2 for a fifth, and not {share:g}.")

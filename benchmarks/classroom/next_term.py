@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.classroom.essays import agreement, class_flags, classes_in, recipe_of
 from benchmarks.study import command
 from essay_scoring import EssayScorer
-from essay_scoring.features.cache import cache_root, caching_in
+from essay_scoring.features.places import cache_root, caching_in
 from essay_scoring.reporting.tables import markdown_table
 from essay_scoring.scoring.classes import on_another_question
 

@@ -14,7 +14,7 @@ from functools import partial
 from benchmarks.classroom.essays import assignment_of, class_flags, classes_in
 from benchmarks.classroom.labels import judged
 from benchmarks.study import command
-from essay_scoring.features.cache import cache_root
+from essay_scoring.features.places import cache_root
 from essay_scoring.features.runtime import set_up
 from essay_scoring.features.sentences import SentenceVectors
 from essay_scoring.marking.assignment import Assignment

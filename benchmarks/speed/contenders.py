@@ -26,9 +26,9 @@ from transformers import (
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder, load_tokenizer
 from essay_scoring.model.arithmetic import fastest_multiply
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.int8 import Int8Layer, has_int8_instructions
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.callbacks import Checkpoints, TimeLeft
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.trainer import EssayTrainer

@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.study import Study, command, own_flags
 from benchmarks.validity.tricks import TRICKS
 from essay_scoring.data.splits import Split
-from essay_scoring.features.cache import cache_root, caching_in
+from essay_scoring.features.places import cache_root, caching_in
 from essay_scoring.reporting.tables import markdown_table
 from essay_scoring.scorer import EssayScorer
 from essay_scoring.training.learner import Trained

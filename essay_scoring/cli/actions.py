@@ -100,7 +100,9 @@ def _score_shards(command: UseScorer, source: Path, scorers: list[str]) -> None:
     from essay_scoring.scorer import EssayScorer
     from essay_scoring.scoring.streaming import score_shards
 
-    scorer = EssayScorer.load(scorers[0], command.recipe.precision, question=command.recipe.question)
+    scorer = EssayScorer.load(
+        scorers[0], command.recipe.precision, question=command.recipe.question, backend=command.recipe.backend
+    )
     score_shards(scorer, source, command.data, Path(command.output_dir))
 
 

@@ -29,11 +29,11 @@ EXCLUSIVE = [
         ("choose", other)
         for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark", "answers_file")
     ),
-    *(("choose", other) for other in ("feedback", "adjust_markers")),
+    *(("choose", other) for other in ("feedback", "adjust_markers", "review_share")),
     *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
-FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question"}
+FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question", "backend"}
 FOR_SERVING = {
     "serve",
     "host",
@@ -45,6 +45,7 @@ FOR_SERVING = {
     "use_cpu",
     "log_level",
     "passage_encoder",
+    "backend",
 }
 FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range", "unseen_prompt"}
 FOR_MARKED_ESSAYS = {

@@ -1,9 +1,10 @@
 """What the text of one cell means."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+
+from essay_scoring.model.format2_measures import in_normal_form
 
 # How spreadsheets, R, pandas and teachers write that there is no mark.
 MISSING = {
@@ -36,7 +37,7 @@ def repeats(ids: Iterable[str]) -> list[str]:
 
 def folded(name: str) -> str:
     """The same for two spellings of a prompt or a group that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(in_normal_form("NFKC", name).casefold().split())
 
 
 def spelt_as_in(known: Iterable[str], name: str) -> str:

@@ -45,6 +45,12 @@ def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return _ratio(_covariance(first, second), first.std(-1) * second.std(-1))
 
 
+def partial_correlation(first: np.ndarray, second: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Of what `given` does not explain in each."""
+    first, second = (x - _ratio(_covariance(given, x), given.var(-1))[..., None] * given for x in (first, second))
+    return correlation(first, second)
+
+
 def pooled_deviation(human: np.ndarray, machine: np.ndarray) -> np.ndarray:
     return np.sqrt((human.var(-1, ddof=1) + machine.var(-1, ddof=1)) / 2)
 

@@ -47,7 +47,7 @@ print(scorer("Computers help people learn, because they put a library in every h
 
 `predicted_score` is the nearest score of the scale, and `continuous_score` is unrounded. `score_low` to `score_high`
 is a 90% interval for a person's score. `flags` lists the reasons why a person should read the essay; an empty essay
-gets a flag and no score.
+gets a flag and no score. `confidence` is the chance that a person would give that very mark.
 
 ## Data and split
 
@@ -75,6 +75,7 @@ The validation essays may have chosen the epoch and the calibration, or joined t
   question and of each training essay. Someone who guesses such a word, such as a teacher's name, or who has a whole
   essay, can confirm it from these files.
 - {reading}
+- Its detector of padding was fitted on PERSUADE 2.0 (Crossley et al., 2024; CC BY 4.0, as released in ASAP 2.0).
 """
 
 

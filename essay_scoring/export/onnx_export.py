@@ -1,7 +1,6 @@
 """Writing a scorer that runs with ONNX Runtime, tokenizers and NumPy alone."""
 
 import dataclasses
-import importlib.util
 import logging
 import shutil
 import warnings
@@ -16,7 +15,6 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.files import staged, write_json
 from essay_scoring.model import text as text_handling
-from essay_scoring.model.format2_measures import surface_counts
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
@@ -24,12 +22,15 @@ logger = logging.getLogger(__name__)
 INPUTS = ["input_ids", "attention_mask", "counts"]
 SCRIPT, WEIGHTS = "onnx_scorer.py", "scorer.weights"
 # The export gets the model's own files, so that the two cannot drift apart.
-SHARED_PACKAGE = "essay_reading_2"
+SHARED_PACKAGE = "essay_reading_3"
 MODEL_FOLDER = Path(text_handling.__file__).parent
-SHARED_FILES = [MODEL_FOLDER / "scale.py", MODEL_FOLDER / "text.py", *MODEL_FOLDER.glob("format2_*.py")]
+SHARED_FILES = [
+    *(MODEL_FOLDER / f"{name}.py" for name in ("confidence", "encoded", "scale", "scores", "text")),
+    *MODEL_FOLDER.glob("format*.py"),
+]
 SETTINGS_KEPT = (
-    *("clean_text", "whole_essay", "window_size", "answer_only", "passage_limits", "question_runs"),
-    *("interval_radius", "flag_limits", "scorer_flags", "grades"),
+    *("clean_text", "whole_essay", "window_size", "answer_only", "passage_limits", "question_runs", "usual_places"),
+    *("writing_measures", "fewest_words", "interval_radius", "flag_limits", "confidence", "grades", "traits", "rubric"),
 )
 TOLERANCE = 1e-4  # as a share of the scale
 LARGEST_GRAPH_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph itself
@@ -50,15 +51,9 @@ class _OneEssay(nn.Module):
         return torch.cat([head(features) for head in (model.head, model.trait_head) if head], 1)[0]
 
 
-def check_onnx_installed() -> None:
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-        raise InputError("`export_onnx` needs two more packages: pip install onnx onnxruntime")
-
-
 def export_onnx(source: str, folder: Path) -> None:
     """Nothing is written unless the export gives the model's own scores, for short and long essays."""
-    check_onnx_installed()
-    from essay_scoring.export import onnx_scorer as exported  # it needs the extra packages
+    from essay_scoring.export import onnx_scorer as exported  # ONNX Runtime is loaded only when it is needed
 
     model, tokenizer = load_scorer(source).eval(), load_tokenizer(source)
     if not tokenizer.is_fast:
@@ -88,7 +83,7 @@ def _write_graph(model: BertForEssayScoring, tokenizer: Any, path: Path) -> None
     # The example has padding, or the trace would leave the mask out.
     ids = torch.full((2, 12), model.encode(["An essay."], tokenizer)[0].windows[0][0])
     mask = (torch.arange(12) < torch.tensor([[12], [7]])).long()
-    counts = torch.tensor(surface_counts("An essay."))
+    counts = torch.tensor(model.encode(["An essay."], tokenizer)[0].counts)
     axes = {name: {0: "windows", 1: "tokens"} for name in INPUTS[:2]}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of each Python branch; `_verify` checks the result
@@ -112,9 +107,9 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
     settings = {
         "format_version": exported.FORMAT_VERSION,
         **{name: getattr(config, name) for name in SETTINGS_KEPT},
-        "scale": dataclasses.asdict(config.scale),
-        "traits": config.traits or [],
-        "traits_add_up": bool(config.rubric),
+        **dataclasses.asdict(config.scale),
+        "model_format": config.format_version,
+        "trained_on": {"unfit": (config.trained_on or {}).get("unfit")},
         "opening": reader.opening,
         "closing": reader.closing,
         "special_tokens": reader.special_tokens,
@@ -122,7 +117,10 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
     }
     write_json(folder / exported.SETTINGS, settings)
     tokenizer.backend_tokenizer.save(str(folder / exported.TOKENIZER))
-    np.savez_compressed(folder / exported.WORDING, **vars(model.screen.statistics))
+    arrays = vars(model.screen.statistics)
+    if config.format_version >= 3:
+        arrays["word_vectors"] = model.word_vectors(np.arange(len(arrays["is_word"])))
+    np.savez(folder / exported.WORDING, **arrays)
     (folder / SHARED_PACKAGE).mkdir()
     for path in SHARED_FILES:
         shutil.copyfile(path, folder / SHARED_PACKAGE / path.name)

@@ -20,12 +20,18 @@ from tokenizers import Tokenizer
 if not __package__:  # this is an export, which has the model's text handling beside it
     sys.path.append(str(Path(__file__).parent))
 
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.format2_flags import WordStatistics
-from essay_scoring.model.scale import ScoreScale, named_scores
-from essay_scoring.model.text import EncodedEssay, Reader
+from essay_scoring.model.format3_sentences import ClassStatistics
+from essay_scoring.model.scores import ScoreRules, score_of
+from essay_scoring.model.text import Reader
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 GRAPH, SETTINGS, TOKENIZER, WORDING = "scorer.onnx", "scorer.json", "tokenizer.json", "wording.npz"
+
+
+class _Settings(ScoreRules, SimpleNamespace):
+    """In place of the model's config."""
 
 
 class OnnxScorer:
@@ -33,17 +39,18 @@ class OnnxScorer:
         self.settings = json.loads(Path(folder, SETTINGS).read_text("utf-8"))
         if self.settings["format_version"] != FORMAT_VERSION:
             raise ValueError(f"{folder} is another release's export. Use the onnx_scorer.py that came with it.")
-        self.config = config = SimpleNamespace(**self.settings)
+        self.config = config = _Settings(**self.settings | {"format_version": self.settings["model_format"]})
         self.session = onnxruntime.InferenceSession(Path(folder, GRAPH), providers=["CPUExecutionProvider"])
         self.tokenizer = Tokenizer.from_file(str(Path(folder, TOKENIZER)))
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True  # an essay that spells out "[SEP]" is text like any other
-        with np.load(Path(folder, WORDING)) as arrays:
-            self.statistics = WordStatistics(**arrays)
-        self.reader = Reader(
-            config, self._tokenize, config.opening, config.closing, config.special_tokens, self.statistics
-        )
+        with np.load(Path(folder, WORDING)) as file:
+            arrays = dict(file)
+        vectors = arrays.pop("word_vectors", None)
+        self.statistics = WordStatistics(**arrays) if vectors is None else ClassStatistics(**arrays)
+        frame = config.opening, config.closing, config.special_tokens
+        self.reader = Reader(config, self._tokenize, *frame, self.statistics, embed=lambda tokens: vectors[tokens])
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [tokens.ids for tokens in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
@@ -66,12 +73,8 @@ class OnnxScorer:
         outputs = self.outputs_of(essay)
         if not outputs:
             return None
-        config = self.config
-        traits = {trait["name"]: ScoreScale(**trait["scale"]) for trait in config.traits}
-        scale, adds_up = ScoreScale(**config.scale), self.settings.get("traits_add_up", False)
-        scores = named_scores(outputs, scale, config.interval_radius, traits, config.grades, adds_up)
-        flags = self.statistics.flags(essay, config.flag_limits) + config.scorer_flags
-        return {**scores, "flags": flags, **({"left_out": essay.left_out} if config.answer_only else {})}
+        others = self.outputs_of(essay.without_doubtful) if essay.without_doubtful else []
+        return score_of(self.config, self.statistics, essay, outputs, others)
 
     def score(self, texts: str | Sequence[str]) -> Any:
         """The pipeline's fields for one essay, or a list of them for many. An empty essay gives None."""

@@ -17,7 +17,7 @@ from essay_scoring.features.trial import trying
 from essay_scoring.files import writing
 from essay_scoring.model.configuration_aes import EssayScoringConfig
 from essay_scoring.model.encoder import auto_class
-from essay_scoring.model.head_only import named_tokenizer
+from essay_scoring.model.head_only import named_tokenizer, vocabulary_digest
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.pooling import parse_pooling
 
@@ -26,11 +26,14 @@ LONGEST_WINDOW = 8190
 
 def load_tokenizer(source: str) -> Any:
     with loading(source), quietly():
-        if named := (saved_settings(source) or {}).get("encoder_source"):
+        settings = saved_settings(source) or {}
+        if named := settings.get("encoder_source"):
             return named_tokenizer(named)
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("its tokenizer files are missing.")
+        if settings.get("vocabulary_sha256") and settings["vocabulary_sha256"] != vocabulary_digest(tokenizer):
+            raise ValueError("its config.json belongs to another tokenizer. The folder may be half copied.")
     return tokenizer
 
 
@@ -152,7 +155,7 @@ class Encoder:
 
 def save_scorer(model: BertForEssayScoring, tokenizer: Any, folder: Path) -> None:
     """Write weights, config, tokenizer and the code that lets transformers alone load them."""
-    model.config.name_or_path = ""
+    model.config.name_or_path, model.config.vocabulary_sha256 = "", vocabulary_digest(tokenizer)
     with writing(folder), quietly():
         model.save_pretrained(folder)
         if not model.config.encoder_source:

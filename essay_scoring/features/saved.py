@@ -15,7 +15,11 @@ from essay_scoring.errors import InputError
 MODEL_TYPE = "essay-scoring"
 _LOADING = threading.RLock()  # transformers patches torch while it loads a model, so threads take turns
 ARCHITECTURE = ("pooling", "head", "use_counts")  # what a training that starts from a saved scorer takes from it
-HEAD_SHAPE = (*ARCHITECTURE, "kernel_head")  # what must agree for it to take the saved head's weights too
+HEAD_SHAPE = (
+    *ARCHITECTURE,
+    "kernel_head",
+    "writing_measures",
+)  # what must agree for it to take the saved head's weights too
 
 
 @contextmanager

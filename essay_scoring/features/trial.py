@@ -8,9 +8,9 @@ import torch
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.runtime import quietly
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.poolers import TokenPooler
-from essay_scoring.model.text import EncodedEssay
 
 TEXTS = [
     "Computers help people.",

@@ -34,6 +34,7 @@ class Assignment:
     title: str = ""
     feedback: FeedbackSettings = field(default_factory=FeedbackSettings)
     moderation: Moderation = field(default_factory=Moderation)
+    review_share: float = 0  # of the scorer's marks: she also reads this many of the least sure
 
     def __post_init__(self) -> None:
         for submission in self.submissions:

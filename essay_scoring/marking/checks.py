@@ -1,7 +1,7 @@
 """Which essays a person should read, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from essay_scoring.errors import InputError, some
@@ -11,6 +11,8 @@ from essay_scoring.marking.gradebook import entries_of
 from essay_scoring.marking.moderation import to_discuss
 from essay_scoring.marking.records import Check, Submission
 from essay_scoring.marking.register import MOST_UNDER_ONE_NAME, apparent_name
+from essay_scoring.marking.review import ANOTHER_SUBJECT, is_on_another_subject, least_sure_rows, outlook, own_flags
+from essay_scoring.model.explanation import LEFT_OUT
 
 # Most urgent first. An essay with no mark comes before one whose mark may have been bought, or may be wrong.
 SENTENCES = {
@@ -25,6 +27,8 @@ SENTENCES = {
     "markers_differ": "{}. Their mean counts until you agree on a mark.",
     "partly_read": "Part of it could not be read.",
     "copy": "Much of it is word for word the same as {}.",
+    "no_answer": "It has too few words of its own to be an answer, so it gets the lowest mark.",
+    "referred": "It gets {} as it is, and {} without {}: \u201c{}\u201d",
     "off_topic": "Some or all of it seems to be on another subject.",
     "repetitive": "It repeats itself.",
     "incoherent": "Some of its words do not read as sentences.",
@@ -33,11 +37,13 @@ SENTENCES = {
     "pass_mark": "Its likely marks lie on both sides of the pass mark.",
     "too_long": "It is much longer than any marked essay.",
     "too_short": "It is shorter than nearly all the marked essays.",
+    "unsure": "It is among the least sure marks: the chance that you would give it is {:.0%}.",
     "unfit_scorer": "The scorer's own report says not to use its marks.",
 }
 URGENCY = {kind: place for place, kind in enumerate(SENTENCES)}
 MISSING = Check("missing", SENTENCES["missing"])
 HOLDING_BACK = ("unmatched", "doubled", "other_mark")  # until one of these is answered, no mark is filled in
+QUOTED_WORDS = 25
 FAR_SHARE, FAR_STEPS, FEWEST_OTHERS = 0.2, 3, 3  # a mark is far if it is over both, beyond all of her others
 
 
@@ -49,9 +55,12 @@ def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
     """By row of the essays that have any, the most urgent first. Accepting a mark settles every doubt about it."""
     doubts = [*_of_copying(assignment), *_of_namesakes(assignment), *far_marks(assignment).items()]
     doubts += [(one.essay.row, _check("markers_differ", one.marks)) for one in to_discuss(assignment)]
+    flags, unsure = own_flags(assignment), least_sure_rows(assignment)
     for essay in assignment.essays:
         if essay.teacher_mark is None:
-            doubts += [(essay.row, check) for check in _of_the_score(essay, assignment.pass_mark)]
+            doubts += [(essay.row, check) for check in _of_the_score(assignment, essay, flags[essay.row])]
+            if essay.score and essay.row in unsure:
+                doubts.append((essay.row, _check("unsure", essay.score.confidence)))
     found: dict[int, list[Check]] = defaultdict(list)
     for row, check in doubts:
         if not is_accepted(assignment.submissions[row]):
@@ -63,6 +72,8 @@ def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
         score, distance = assignment.submissions[row].score, 0.0
         if score and score.continuous is not None and assignment.pass_mark is not None:
             distance = abs(score.continuous - assignment.pass_mark)
+        if score and score.confidence is not None and [check.kind for check in found[row]] == ["unsure"]:
+            distance = score.confidence
         return min(URGENCY[check.kind] for check in found[row]), distance, row
 
     return {row: sorted(found[row], key=lambda check: URGENCY[check.kind]) for row in sorted(found, key=urgency)}
@@ -72,8 +83,27 @@ def is_accepted(essay: Submission) -> bool:
     return essay.mark is not None and essay.mark.value == essay.decisions.accepted_mark
 
 
-def _of_the_score(submission: Submission, pass_mark: float | None) -> list[Check]:
-    sentences = {flag: SENTENCES[flag] for flag in submission.flags}
+def what_to_expect(assignment: Assignment, listed: Collection[int]) -> str | None:
+    """Of the scorer's marks as a whole, once she has read the essays in these rows."""
+    if is_on_another_subject(assignment):
+        return ANOTHER_SUBJECT
+    return outlook(assignment, {*listed, *(essay.row for essay in assignment.essays if is_accepted(essay))})
+
+
+def _referral(assignment: Assignment, essay: Submission) -> str:
+    score = essay.score
+    assert score and score.predicted is not None and score.without_doubtful is not None
+    kinds = " and ".join(dict.fromkeys(LEFT_OUT[passage["reason"]] for passage in score.doubtful))
+    words = max(essay.doubtful_passages, key=len).split()
+    quoted = " ".join(words[:QUOTED_WORDS]) + ("\u2026" if words[QUOTED_WORDS:] else "")
+    marks = map(assignment.scheme.format, (score.predicted, score.without_doubtful))
+    return SENTENCES["referred"].format(*marks, kinds, quoted)
+
+
+def _of_the_score(assignment: Assignment, submission: Submission, flags: list[str]) -> list[Check]:
+    sentences, pass_mark = {flag: SENTENCES[flag] for flag in flags}, assignment.pass_mark
+    if "referred" in flags:
+        sentences["referred"] = _referral(assignment, submission)
     if submission.fault:
         sentences[submission.fault.flag] += f" {submission.fault.cause}"
     score = submission.score

@@ -9,7 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from essay_scoring.marking.records import Submission
 from essay_scoring.model.format2_measures import surface_counts
 from essay_scoring.model.format2_passages import PassageFinder, without
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.model.format3_markup import plain_text
+from essay_scoring.model.format3_passages import LIMITS, PassageReader
 from essay_scoring.training.length_prior import length_ranks
 
 
@@ -28,12 +29,12 @@ def spanning(ranked: Sequence[int], marked: Collection[int], count: int) -> list
 
 def ranked_by_length(texts: Sequence[str]) -> list[int]:
     """The essays that have any words, best first, as the prior has them before any mark."""
-    finder = PassageFinder(None, {}, [], lambda words: np.array([]))
+    # With no class to compare with, only what is certain can be found.
+    reader = PassageReader(PassageFinder(None, LIMITS, [], lambda words: np.array([])))
     rows, counts = [], []
     for row, text in enumerate(texts):
         plain = plain_text(text).text
-        left_out, _ = finder.find(plain)
-        answer = without(plain, left_out)
+        answer = without(plain, reader.find(plain).left_out)
         if re.search(r"\w", answer):
             rows.append(row)
             counts.append(surface_counts(answer))

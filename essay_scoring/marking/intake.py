@@ -22,6 +22,7 @@ from essay_scoring.marking.gradebook import filled_in
 from essay_scoring.marking.records import FeedbackSettings, Moderation, Submission
 from essay_scoring.marking.routing import route
 from essay_scoring.marking.scheme import MarkScheme
+from essay_scoring.settings import check_share
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class GradebookRequest:
     encoding: str | None = None
     title: str = ""
     feedback: FeedbackSettings = field(default_factory=FeedbackSettings)
+    review_share: float = 0
 
 
 @dataclass
@@ -75,6 +77,8 @@ class UnscoredEssays:
         """Make a class of the essays. Whatever must be asked is raised here, before the long work."""
         assignment = Assignment(self.submissions, scheme, pass_mark=pass_score(request.pass_mark, scheme.grades))
         assignment.title, assignment.feedback = request.title, request.feedback
+        check_share(request.review_share)
+        assignment.review_share = request.review_share
         if request.roster is not None:
             assignment.class_list = ClassList(read_table(request.roster, request.encoding, verbatim=True))
             assignment.grade_column = request.grade_column

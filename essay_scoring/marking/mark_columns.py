@@ -1,7 +1,6 @@
 """Whose class list it is, which of its columns take marks, and which marks each takes."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +9,7 @@ from essay_scoring.data.cells import is_missing, parse_number
 from essay_scoring.data.headers import bare
 from essay_scoring.data.platforms import PARTICIPANT
 from essay_scoring.data.tables import Table
+from essay_scoring.model.format2_measures import in_normal_form
 
 Platform = Literal["Moodle", "Canvas", "Blackboard"]
 
@@ -48,7 +48,7 @@ def platform_of(table: Table) -> Platform | None:
 
 def _commonest(cells: list[str]) -> tuple[str, bool]:
     """The commonest cell that is not blank, and whether most are that. She may have added a row, or spoilt a cell."""
-    counts = Counter(unicodedata.normalize("NFKC", cell).strip() for cell in cells if not is_missing(cell))
+    counts = Counter(in_normal_form("NFKC", cell).strip() for cell in cells if not is_missing(cell))
     cell, count = counts.most_common(1)[0] if counts else ("", 0)
     return cell, 2 * count > len(cells)
 

@@ -6,6 +6,8 @@ from collections.abc import Collection
 
 from rapidfuzz import fuzz
 
+from essay_scoring.model.format2_measures import in_normal_form
+
 Words = tuple[str, ...]
 
 # Words that pupils add to a file's name. One that is also a name, such as Page or My, counts only in its usual company.
@@ -24,7 +26,7 @@ MISSPELT = 75  # the least likeness, of 100, between a word and a misspelling of
 
 def words_of(name: str) -> Words:
     """Only case, punctuation and Unicode form are dropped. An accent or a vowel sign is part of its word."""
-    name = re.sub("['\u2019\u200c\u200d]", "", unicodedata.normalize("NFKC", name).casefold())
+    name = re.sub("['\u2019\u200c\u200d]", "", in_normal_form("NFKC", name).casefold())
     return tuple("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in name).split())
 
 
@@ -34,7 +36,7 @@ def orders_of(words: Words) -> set[Words]:
 
 
 def unaccented(words: Words) -> Words:
-    return tuple(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)) for word in words)
+    return tuple(re.sub("[\u0300-\u036f]", "", in_normal_form("NFKD", word)) for word in words)
 
 
 def could_be_the_same(first: Words, second: Words) -> bool:

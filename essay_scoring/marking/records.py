@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from essay_scoring.data.tables import Fault
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.model.format2_typography import PlainText
+from essay_scoring.model.format3_markup import plain_text
 
 UNREAD = "unread"
 
@@ -53,6 +54,18 @@ class Score:
     @property
     def left_out(self) -> list[dict[str, Any]]:
         return self.fields.get("left_out") or []
+
+    @property
+    def doubtful(self) -> list[dict[str, Any]]:
+        return self.fields.get("doubtful") or []
+
+    @property
+    def without_doubtful(self) -> float | None:
+        return self.fields.get("score_without_doubtful")
+
+    @property
+    def confidence(self) -> float | None:
+        return self.fields.get("confidence")
 
     @property
     def explanation(self) -> dict[str, Any]:
@@ -128,18 +141,29 @@ class Submission:
         return next((mark for mark in self.marks if mark.marker == marker), None)
 
     @cached_property
+    def _plain(self) -> PlainText:
+        return plain_text(self.text)
+
+    @property
     def shown(self) -> str:
         """The text as she and the pupil are shown it. Notes and errors have their places in this."""
-        return plain_text(self.text).text
+        return self._plain.text
+
+    def shown_span(self, passage: dict[str, Any]) -> Span:
+        """Of a passage that a score names."""
+        return self._plain.plain_span(passage["start"], passage["end"])
 
     @property
     def answer(self) -> str:
         """As it is shown, with spaces in place of whatever the scorer found to be no part of the answer."""
         answer = self.shown
-        for passage in self.score.left_out if self.score else []:
-            start, end = (len(plain_text(self.text[: passage[edge]]).text) for edge in ("start", "end"))
+        for start, end in map(self.shown_span, self.score.left_out if self.score else []):
             answer = answer[:start] + " " * len(answer[start:end]) + answer[end:]
         return answer
+
+    @property
+    def doubtful_passages(self) -> list[str]:
+        return [self.shown[slice(*self.shown_span(passage))] for passage in (self.score.doubtful if self.score else [])]
 
     @property
     def signed(self) -> Author:

@@ -9,6 +9,7 @@ from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.checks import MISSING, checks_of
 from essay_scoring.marking.gradebook import filled_in
 from essay_scoring.marking.records import Check, Submission
+from essay_scoring.marking.review import ANOTHER_SUBJECT, is_on_another_subject, own_flags
 
 Sheet = list[list[Any]]  # the header first
 
@@ -36,12 +37,15 @@ def score_sheet(assignment: Assignment, table: Table, fields: Sequence[str]) -> 
     has_causes = bool(table.faults) or any(pupil.set_aside for pupil in assignment.pupils)
     if has_causes:
         sheet[0].append("cause")
+    flags = own_flags(assignment)
     for submission in assignment.submissions:
         if submission.marks or submission.decisions.removal == "merged":
             continue
         record, cause = score_record(submission, fields), assignment.why_set_aside(submission)
         if cause:
             record = {"flags": ["set_aside"]}
+        elif submission.score:
+            record["flags"] = flags[submission.row]
         cells = [table.rows[submission.row][position] for position in kept]
         cells += [_cell(record.get(name)) for name in fields]
         if has_causes:
@@ -56,6 +60,8 @@ def _joined(checks: list[Check]) -> str:
 
 def to_check_sheet(assignment: Assignment) -> Sheet:
     sheet: Sheet = [["essay", "where", "mark", "reason"]]
+    if is_on_another_subject(assignment):
+        sheet.append(["The whole class", "", "", ANOTHER_SUBJECT])
     sheet += [[pupil.name, "", "", MISSING.sentence] for pupil in assignment.missing_pupils]
     for row, checks in checks_of(assignment).items():
         submission = assignment.submissions[row]

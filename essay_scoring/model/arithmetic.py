@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -75,12 +76,14 @@ def mkl_is_slow() -> bool:
     return bool("AMD" in cpu.get("cpu_name", "") and cpu.get("avx512_f") and onednn.is_available() and onednn.enabled)
 
 
-def fastest_multiply(device: torch.device, precision: str) -> AbstractContextManager:
+def fastest_multiply(device: torch.device, precision: str, int8_weight_limit: int = 127) -> AbstractContextManager:
     """In bf16, linear layers go to oneDNN unasked."""
     avoids_mkl = device.type == "cpu" and not torch.is_grad_enabled() and mkl_is_slow()
     if precision == "fp32":
         return OneDnnLinear() if avoids_mkl else nullcontext()
-    replacements: dict[Callable, Callable] = {linear: int8_linear} if precision == "int8" else {}
+    replacements: dict[Callable, Callable] = {}
+    if precision == "int8":
+        replacements[linear] = partial(int8_linear, limit=int8_weight_limit)
     if avoids_mkl and precision != "fp16" and torch.cpu.get_capabilities().get("avx512_bf16"):
         replacements[scaled_dot_product_attention] = bf16_attention
     return Replacing(replacements) if replacements else nullcontext()

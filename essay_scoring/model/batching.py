@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from .text import EncodedEssay
+from .encoded import EncodedEssay
 
 # Tokens in one pass through the encoder. On a CPU, training BERT-base then stays under 8 GB.
 CPU_TOKEN_BUDGET = 2048

@@ -1,17 +1,17 @@
 """A scorer's settings."""
 
-from dataclasses import fields
 from typing import Any
 
 from transformers import PreTrainedConfig
 
-from .scale import Grades, ScoreScale, named_scores
+from .format3_passages import LIMITS
+from .scale import Grades
+from .scores import ScoreRules
 
-FORMAT_VERSION = 2
-SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
+FORMAT_VERSION = 3
 
 
-class EssayScoringConfig(PreTrainedConfig):
+class EssayScoringConfig(ScoreRules, PreTrainedConfig):
     """All that a score depends on, apart from the weights. `docs/engineers/saved-models.md` has the fields."""
 
     model_type = "essay-scoring"
@@ -44,6 +44,12 @@ class EssayScoringConfig(PreTrainedConfig):
         encoder_source: dict[str, str] | None = None,
         kernel_head: bool = False,
         rubric: dict[str, Any] | None = None,
+        writing_measures: bool = False,
+        usual_places: dict[str, float] | None = None,
+        fewest_words: int = 0,
+        confidence: dict[str, Any] | None = None,
+        head_sha256: str | None = None,
+        vocabulary_sha256: str | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -71,51 +77,24 @@ class EssayScoringConfig(PreTrainedConfig):
         self.precision = precision
         self.grades = grades
         self.answer_only = answer_only
-        self.passage_limits = passage_limits
+        self.passage_limits = passage_limits or (dict(LIMITS) if format_version >= 3 else None)
         self.question_runs = question_runs
         self.encoder_source = encoder_source
         self.kernel_head = kernel_head
         self.rubric = rubric
+        self.writing_measures = writing_measures
+        self.usual_places = usual_places
+        self.fewest_words = fewest_words
+        self.confidence = confidence
+        self.head_sha256 = head_sha256
+        self.vocabulary_sha256 = vocabulary_sha256
         self.format_version = format_version
         super().__init__(**kwargs)
 
     @property
-    def scale(self) -> ScoreScale:
-        return ScoreScale(*(getattr(self, field.name) for field in fields(ScoreScale)))
-
-    @property
-    def trait_scales(self) -> dict[str, ScoreScale]:
-        return {trait["name"]: ScoreScale(**trait["scale"]) for trait in self.traits or []}
-
-    @property
-    def score_fields(self) -> tuple[str, ...]:
-        names = list(SCORE_FIELDS)
-        if self.grades:
-            names.append("predicted_grade")
-        names += [f"predicted_{trait}" for trait in self.trait_scales]
-        if self.answer_only:
-            names.append("left_out")
-        return tuple(names)
-
-    @property
-    def scorer_flags(self) -> list[str]:
-        """What every score carries. A format-1 scorer goes on giving the flags that it gave."""
-        is_unfit = (self.trained_on or {}).get("unfit")
-        return ["unfit_scorer"] if is_unfit and self.format_version > 1 else []
-
-    def scores_of(self, outputs: list[float]) -> dict[str, Any]:
-        """From the head's output and then each trait's. With a rubric, the traits add up to the mark."""
-        adds_up = bool(self.rubric)
-        return named_scores(outputs, self.scale, self.interval_radius, self.trait_scales, self.grades, adds_up)
-
-    def continuous_score(self, output: float, calibrated: bool = True) -> float:
-        return self.scale.continuous_score(output, calibrated)
-
-    def nearest_score(self, continuous: float) -> float:
-        return self.scale.nearest_score(continuous)
-
-    def interval(self, continuous: float) -> tuple[float, float]:
-        return self.scale.interval(continuous, self.interval_radius)
+    def int8_weight_limit(self) -> int:
+        """Seven bits cannot overflow on a processor without VNNI, so every processor gives the same sums quickly."""
+        return 63 if self.format_version >= 3 else 127
 
 
 EssayScoringConfig.register_for_auto_class()

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .encoded import EncodedEssay
 from .format2_passages import SENTENCE_END, words_of
 from .scale import format_score
-from .text import EncodedEssay, Reader
+from .text import Reader
 
 MOST_GROUPS, FEWEST_GROUPS = 8, 3
 SMALLEST_EFFECT = 0.01  # as a share of the scale
@@ -24,6 +25,7 @@ LEFT_OUT = {
     "scrambled": "words that do not read as sentences",
     "off_topic": "a passage that seems to be on another subject",
     "filler": "sentences that seem not to be about the question",
+    "hidden": "text that a browser would not show",
 }
 
 Outputs = Callable[[list[EncodedEssay]], list[float]]
@@ -39,7 +41,8 @@ def _opening(passage: str) -> str:
 
 def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[str, Any]]:
     """What each group of sentences adds to the score, beyond what as many words add elsewhere in the essay."""
-    plain, left_out, _ = reader.answer(text)
+    answer = reader.answer(text)
+    plain, left_out = answer.plain, answer.passages.left_out
     words = words_of(plain.text, left_out)
     ends = [end.start() for end in SENTENCE_END.finditer(plain.text)]
     sentences = np.searchsorted(ends, [word.start() for word in words.matches])
@@ -79,15 +82,20 @@ def passage_effects(reader: Reader, text: str, outputs: Outputs) -> list[dict[st
     ]
 
 
+def _may_be_named(passage: dict[str, Any], essay: EncodedEssay) -> bool:
+    """One that may be padding is never held up as the essay's best."""
+    is_doubtful = any(doubt["start"] < passage["end"] and passage["start"] < doubt["end"] for doubt in essay.doubtful)
+    return len(passage["opening"].split()) >= FEWEST_WORDS and not (is_doubtful and passage["effect"] > 0)
+
+
 def explanation(
     reader: Reader, text: str, essay: EncodedEssay, score: dict[str, Any], outputs: Outputs
 ) -> dict[str, Any]:
     config, words, usual = reader.config, len(essay.words), round(float(reader.statistics.usual_length[0]))
-    passages = passage_effects(reader, text, outputs) if essay.windows else []
+    is_non_answer = "no_answer" in score["flags"]
+    passages = passage_effects(reader, text, outputs) if essay.windows and not is_non_answer else []
     least = SMALLEST_EFFECT * (config.score_max - config.score_min)
-    ordered = sorted(
-        (x for x in passages if len(x["opening"].split()) >= FEWEST_WORDS), key=lambda passage: passage["effect"]
-    )
+    ordered = sorted((x for x in passages if _may_be_named(x, essay)), key=lambda passage: passage["effect"])
     raising = [passage for passage in ordered[::-1][:NAMED] if passage["effect"] >= least]
     lowering = [passage for passage in ordered[:NAMED] if passage["effect"] <= -least]
 
@@ -99,6 +107,8 @@ def explanation(
         for way, named in (("more", raising), ("less", lowering))
         for x in named
     ]
+    if is_non_answer:
+        reasons.append("It has too few words of its own to be an answer, so it gets the lowest mark.")
     if essay.windows and not reasons:
         reasons.append("No passage stands out from the rest." if passages else "Its passages could not be compared.")
     if usual:

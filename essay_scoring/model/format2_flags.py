@@ -1,7 +1,7 @@
 """Flags: the reasons why a person should read an essay.
 
-Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
-format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of formats 2 and 3 depend on every rule and constant here, so none may change: a new way of reading gets
+a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from .text import EncodedEssay
+from .encoded import EncodedEssay
 
 # The flag for a measure that is under, or over, its limits. A style measure outside its limits is "unusual".
 FLAGS = {

@@ -1,7 +1,7 @@
 """Lines around an essay that are no part of it.
 
-Saved scorers of format 2 depend on every rule and constant here, so only a plain misread may be mended: a new
-way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of formats 2 and 3 depend on every rule and constant here, so only a plain misread may be mended:
+a new way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import re
@@ -61,7 +61,7 @@ def _answers_itself(passage: str) -> bool:
     return bool(FIRST_PERSON.search(after)) or (is_statement and not INSTRUCTION.search(after))
 
 
-def _is_prose(passage: str) -> bool:
+def is_prose(passage: str) -> bool:
     """Whole sentences, mostly in small letters, as no title is."""
     words = passage.split()
     is_sentence = passage[0].isupper() and passage.rstrip("\"')")[-1:] in (".", "!", "?")
@@ -77,7 +77,7 @@ def _without_prose(lines: list[re.Match[str]]) -> Iterator[Span]:
     for are_entries, group in groupby(lines, is_entry):
         run = list(group)
         start, end = run[0].start(), run[-1].end()
-        if are_entries or not _is_prose(run[0].string[start:end]):
+        if are_entries or not is_prose(run[0].string[start:end]):
             yield start, end, "sources"
 
 

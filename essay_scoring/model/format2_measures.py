@@ -1,19 +1,26 @@
 """Cleaning a text, and measuring its surface. Format 1 has the same rules.
 
-Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
-format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of formats 2 and 3 depend on every rule and constant here, so none may change: a new way of reading gets
+a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import math
 import re
 import unicodedata
 import zlib
+from typing import Literal
+
+
+def in_normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """In pieces, since Python's time grows with the square of a pile of combining marks."""
+    pieces = re.findall(r"[\x00-\x7f]*[^\x00-\x7f]{0,256}", text)
+    return "".join(unicodedata.normalize(form, piece) for piece in pieces)
 
 
 def normalize(text: str) -> str:
     """Remove differences that come from how a file was saved: line ends, no-break spaces and Unicode form."""
     lines = re.split(r"\r\n?|\n", text.replace("\xa0", " "))
-    return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines)).strip()
+    return in_normal_form("NFC", "\n".join(line.rstrip() for line in lines)).strip()
 
 
 def clean(text: str) -> str:
@@ -36,7 +43,7 @@ def surface_counts(text: str) -> list[float]:
 def hashed_words(text: str) -> list[int]:
     """Case, accents, punctuation and invisible characters make no difference."""
     if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if unicodedata.category(c) not in ("Cf", "Mn"))
+        text = "".join(c for c in in_normal_form("NFKD", text) if unicodedata.category(c) not in ("Cf", "Mn"))
     return [zlib.crc32(word.encode()) for word in re.findall(r"[^\W_]+", re.sub("['\u2019]", "", text.casefold()))]
 
 

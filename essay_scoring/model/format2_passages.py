@@ -4,8 +4,8 @@ Padding adds words and no answer. Its words were used before, or are the questio
 not on the subject. Each of these gives every word a suspicion, which is negative on average in honest writing, and a
 passage is left out where suspicion adds up to more than honest essays reach.
 
-Saved scorers of format 2 depend on every rule and constant here, so none may change: a new way of reading gets a new
-format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of formats 2 and 3 depend on every rule and constant here, so none may change: a new way of reading gets
+a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import re
@@ -52,7 +52,7 @@ def runs_of(hashes: Sequence[int] | np.ndarray) -> np.ndarray:
     return runs
 
 
-def _covered(starts: np.ndarray, count: int) -> np.ndarray:
+def covered(starts: np.ndarray, count: int) -> np.ndarray:
     return np.convolve(starts, np.ones(RUN)) > 0 if len(starts) else np.zeros(count, bool)
 
 
@@ -102,12 +102,12 @@ class PassageFinder:
     def suspicion(self, reason: str, words: Words) -> np.ndarray:
         count = len(words.hashes)
         if reason == "question":
-            return np.where(_covered(np.isin(runs_of(words.hashes), self.question), count), 1.0, -2.0)
+            return np.where(covered(np.isin(runs_of(words.hashes), self.question), count), 1.0, -2.0)
         if reason == "repeat":
             runs = runs_of(words.hashes)
             again = np.ones(len(runs), bool)
             again[np.unique(runs, return_index=True)[1]] = False
-            return np.where(_covered(again, count), 1.0, -1.0)
+            return np.where(covered(again, count), 1.0, -1.0)
         if reason == "word_list":  # sentences need short words
             lengths = np.array([len(word[0]) for word in words.matches])
             return np.select([lengths <= 3, lengths >= 6], [-3.0, 1.0], 0.0)
@@ -131,7 +131,7 @@ class PassageFinder:
     def worst(self, reason: str, words: Words) -> float:
         return worst_stretch(self._totals(reason, words)[1])[0]
 
-    def _stretches(self, reason: str, words: Words, limit: float) -> Iterator[np.ndarray]:
+    def stretches(self, reason: str, words: Words, limit: float) -> Iterator[np.ndarray]:
         pieces, totals = self._totals(reason, words)
         if reason == "filler":
             yield (totals > 0)[pieces] & (totals.sum() > limit)
@@ -165,7 +165,7 @@ class PassageFinder:
             if reason not in limits or (reason == "question" and not len(self.question)):
                 continue
             found = np.zeros(len(words.matches), bool)
-            for stretch in self._stretches(reason, words, limits[reason]):
+            for stretch in self.stretches(reason, words, limits[reason]):
                 found |= stretch
             if FLAG_FOR.get(reason) == "off_topic" and self.worst(reason, words) > DOUBTFUL * limits[reason]:
                 flags.append(FLAG_FOR[reason])
@@ -178,10 +178,12 @@ class PassageFinder:
             if self._may_leave_out(reason, found):
                 reasons[np.flatnonzero(reasons == "")[found]] = reason
                 words = words[~found]
-        return _joined(text, sorted([*spans, *_spans(text, everything.matches, reasons)])), list(dict.fromkeys(flags))
+        return joined_spans(text, sorted([*spans, *spans_of(text, everything.matches, reasons)])), list(
+            dict.fromkeys(flags)
+        )
 
 
-def _spans(text: str, words: list[re.Match[str]], reasons: np.ndarray) -> Iterator[Span]:
+def spans_of(text: str, words: list[re.Match[str]], reasons: np.ndarray) -> Iterator[Span]:
     """Each takes in the punctuation that touches it."""
     edges = [0, *np.flatnonzero(reasons[1:] != reasons[:-1]) + 1, len(words)]
     for first, after in pairwise(edges):
@@ -192,7 +194,7 @@ def _spans(text: str, words: list[re.Match[str]], reasons: np.ndarray) -> Iterat
             yield start - len(opening[0] if opening else ""), closing.end() if closing else end, reasons[first]
 
 
-def _joined(text: str, spans: list[Span]) -> list[Span]:
+def joined_spans(text: str, spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for start, end, reason in spans:
         if joined and (start < joined[-1][1] or (reason == joined[-1][2] and not text[joined[-1][1] : start].strip())):

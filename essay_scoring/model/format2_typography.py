@@ -1,7 +1,7 @@
 """Undoing what a word processor or a web form did to a text.
 
-Saved scorers of format 2 depend on every rule and constant here, so only a plain misread may be mended: a new
-way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
+Saved scorers of formats 2 and 3 depend on every rule and constant here, so only a plain misread may be mended:
+a new way of reading gets a new format and files of its own. The ONNX scorer shares this file, so it needs no torch.
 """
 
 import html
@@ -10,6 +10,8 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from .format2_measures import in_normal_form
 
 BLOCK_TAGS = (
     "address|article|aside|blockquote|body|br|caption|center|d[dlt]|div|figcaption|figure|footer|h[1-6]|header|hr|html"
@@ -69,10 +71,15 @@ class PlainText:
                 end = max(end - new_end, 0) + old_end
         return start, end
 
+    def plain_span(self, start: int, end: int) -> tuple[int, int]:
+        """The other way: where a passage of what the pupil handed in lies in this text."""
+        back = [[(*edit[2:], *edit[:2]) for edit in edits] for edits in reversed(self.rounds)]
+        return PlainText("", tuple(back)).original_span(start, end)
+
 
 def _plain_characters(run: str) -> str:
     shown = (c for c in run.translate(PLAIN) if c in "\n\t" or unicodedata.category(c) not in ("Cf", "Cc", "Cs"))
-    return unicodedata.normalize("NFKC", "".join(shown)).translate(PLAIN)
+    return in_normal_form("NFKC", "".join(shown)).translate(PLAIN)
 
 
 def plain_text(text: str) -> PlainText:
@@ -82,7 +89,11 @@ def plain_text(text: str) -> PlainText:
         plain = plain.replaced(UNSEEN, lambda part: "" if CLOSED.fullmatch(part) else part)
         plain = plain.replaced(rf"</?(?:{BLOCK_TAGS}){ATTRIBUTES}>", "\n")
         plain = plain.replaced(rf"</?(?:{INLINE_TAGS}){ATTRIBUTES}>", "")
-    if "&" in text:
+    return in_plain_characters(plain)
+
+
+def in_plain_characters(plain: PlainText) -> PlainText:
+    if "&" in plain.text:
         plain = plain.replaced(r"&(?:[a-z]\w{1,30}|#\d{1,7}|#x[\da-f]{1,6});", html.unescape)
     if "\r" in plain.text:
         plain = plain.replaced(r"\r\n?", "\n")

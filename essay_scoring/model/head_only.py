@@ -12,12 +12,18 @@ from transformers.initialization import no_init_weights
 from .encoder import auto_class, build_encoder
 
 # Their values fit the narrower type exactly.
-NARROWER = {"screen.is_word": torch.uint8, "screen.topic_weights": torch.half, "screen.pair_weights": torch.half}
+NARROWER = {"screen.is_word": torch.uint8} | {
+    f"screen.{name}": torch.half for name in ("topic_weights", "pair_weights", "stem_shares")
+}
 
 
 def fingerprint(encoder: Any) -> str:
+    return weights_digest(encoder.state_dict())
+
+
+def weights_digest(weights: dict[str, Tensor]) -> str:
     running = hashlib.sha256()
-    for name, tensor in sorted(encoder.state_dict().items()):
+    for name, tensor in sorted(weights.items()):
         running.update(name.encode())
         running.update(tensor.cpu().contiguous().numpy().data)
     return running.hexdigest()

@@ -50,22 +50,31 @@ def _waves(angles: Tensor) -> Tensor:
 
 
 class CountFeatures(nn.Module):
-    """Fixed random Fourier features, whose dot products approximate an RBF kernel on the surface counts."""
+    """Fixed random Fourier features, whose dot products approximate an RBF kernel on the surface counts.
+
+    Any writing measures follow the counts, and come first in the output as they are, so that a worse one always tells.
+    """
 
     width = 2048
+    measure_gain = 0.3  # beside the pooled vector's length of 1; chosen on PERSUADE and ELLIPSE
     frequencies: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, measures: int = 0) -> None:
         super().__init__()
-        counts = len(surface_counts(""))
-        self.standardizer = Standardizer(counts)
-        self.register_buffer("frequencies", torch.empty(counts, self.width // 2))
+        self.counts, self.measures = len(surface_counts("")), measures
+        self.standardizer = Standardizer(self.counts)
+        self.register_buffer("frequencies", torch.empty(self.counts, self.width // 2))
+        self.width += measures
 
     def reset_parameters(self) -> None:
         init.copy_(self.frequencies, _frequencies(self.frequencies.shape))
 
+    def fit(self, counts: Tensor) -> None:
+        self.standardizer.fit(counts[:, : self.counts])
+
     def forward(self, counts: Tensor) -> Tensor:
-        return _waves(self.standardizer(counts) @ self.frequencies)
+        waves = _waves(self.standardizer(counts[..., : self.counts]) @ self.frequencies)
+        return torch.cat([counts[..., self.counts :] * self.measure_gain, waves], -1)
 
 
 class AxisFeatures(nn.Module):

@@ -4,10 +4,12 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
@@ -17,16 +19,19 @@ from transformers.utils import ModelOutput
 from .arithmetic import HALVES, PRECISIONS, fastest_multiply, reused_casts
 from .batching import micro_batches, token_budget
 from .configuration_aes import EssayScoringConfig
+from .encoded import EncodedEssay
 from .encoder import build_encoder
 from .explanation import explanation
-from .head_only import head_weights, named_encoder
+from .format3_writing import USUAL
+from .head_only import head_weights, named_encoder, weights_digest
 from .heads import HEADS, AxisFeatures, CountFeatures, Standardizer
 from .pipeline_aes import EssayScoringPipeline
 from .pooler_source import HOME, own_poolers_file
 from .pooling import EssayPooling
 from .scale import named_scores
+from .scores import score_of
 from .screen import Screen
-from .text import EncodedEssay, Reader, checked_texts
+from .text import Reader, checked_texts
 
 ESSAYS_PER_CHUNK = 1024
 PIPELINES = {"essay-scoring": {"impl": f"pipeline_aes.{EssayScoringPipeline.__name__}", "pt": ["AutoModel"]}}
@@ -66,12 +71,12 @@ class BertForEssayScoring(PreTrainedModel):
         # A head that was saved alone gets its encoder in `from_pretrained`.
         self.encoder: Any = None if config.encoder_source else build_encoder(encoder_config, max(self.pooling.layers))
         self.standardizer = Standardizer(self.pooling.layer_pooler.width)
-        self.count_features = CountFeatures() if config.use_counts else None
+        self.count_features = CountFeatures(len(USUAL) if config.writing_measures else 0) if config.use_counts else None
         self.axis_features = AxisFeatures(self.pooling.layer_pooler.width) if config.kernel_head else None
         width = sum(x.width for x in (self.pooling.layer_pooler, self.axis_features, self.count_features) if x)
         self.head = HEADS[config.head](width, hidden_size, config.head_dropout)
         self.trait_head = nn.Linear(width, len(config.traits)) if config.traits else None
-        self.screen = Screen(encoder_config.vocab_size)
+        self.screen = Screen(encoder_config.vocab_size, hidden_size if config.format_version >= 3 else None)
         self.post_init()
 
     def _init_weights(self, module: Any) -> None:
@@ -95,12 +100,23 @@ class BertForEssayScoring(PreTrainedModel):
             known = (encoders or {}).get(source["sha256"])
             model.encoder = known or named_encoder(model.config, max(model.pooling.layers)).to(model.device)
             for name, buffer in model.screen.named_buffers():
-                setattr(model.screen, name, buffer if name == "common_words" else buffer.float())
+                setattr(model.screen, name, buffer if name in ("common_words", "dictionary") else buffer.float())
+        if (
+            model.config.head_sha256
+            and model.dtype == torch.float32
+            and model.config.head_sha256 != model.head_digest()
+        ):
+            raise ValueError("Its config.json belongs to other weights. The folder may be half copied.")
         return loaded
+
+    def head_digest(self) -> str:
+        """Of all weights but the encoder's. No two trainings share these, and they are quick to check."""
+        return weights_digest(head_weights(self.state_dict()))
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """Also write the pipeline's entry and any poolers of the user's own, so that the folder stands alone."""
         self.config.custom_pipelines = PIPELINES
+        self.config.head_sha256 = self.head_digest() if self.dtype == torch.float32 else None
         if self.config.encoder_source:
             kwargs["state_dict"] = head_weights(self.state_dict())
         super().save_pretrained(save_directory, *args, **kwargs)
@@ -129,7 +145,14 @@ class BertForEssayScoring(PreTrainedModel):
             known,
             self.screen.statistics,
             _known_words.setdefault(tokenizer, {}),
+            self.word_vectors,
         )
+
+    @torch.no_grad()
+    def word_vectors(self, tokens: np.ndarray) -> np.ndarray:
+        """Their rows of the encoder's table, at most as wide as its layers."""
+        table: Any = self.get_input_embeddings().weight
+        return table[torch.from_numpy(tokens), : self.encoder.config.hidden_size].cpu().numpy()
 
     def encode(self, texts: Sequence[str], tokenizer: Any) -> list[EncodedEssay]:
         """Clean, tokenise and window the texts as this model's config says."""
@@ -156,7 +179,7 @@ class BertForEssayScoring(PreTrainedModel):
 
         def read(ids: Tensor, ids_mask: Tensor) -> tuple[Tensor, ...]:
             casts = torch.autocast(self.device.type, HALVES.get(precision), enabled=precision in HALVES)
-            with casts, fastest_multiply(self.device, precision):
+            with casts, fastest_multiply(self.device, precision, self.config.int8_weight_limit):
                 output = self.encoder(input_ids=ids, attention_mask=ids_mask.long(), output_hidden_states=True)
             return output.hidden_states[1:]  # the embeddings are not a layer
 
@@ -257,20 +280,21 @@ class BertForEssayScoring(PreTrainedModel):
         """The head's output for each essay."""
         return [row[0] for row in self.head_outputs(essays, self.pooled(essays, precision, progress))]
 
-    def scores_from(self, essays: Sequence[EncodedEssay], pooled: Tensor) -> list[dict[str, Any]]:
-        """`pooled` has a vector for each essay that is not empty."""
-        config, statistics, scores = self.config, self.screen.statistics, []
+    def scores_from(
+        self, essays: Sequence[EncodedEssay], pooled: Tensor, pool: Callable[[list[EncodedEssay]], Tensor] | None = None
+    ) -> list[dict[str, Any]]:
+        """`pooled` has a vector for each essay that is not empty. `pool` reads any again without a doubtful passage."""
         outputs = iter(self.head_outputs([essay for essay in essays if essay.windows], pooled))
-        for essay in essays:
-            score: dict[str, Any] = dict.fromkeys(config.score_fields)
-            score["flags"] = statistics.flags(essay, config.flag_limits)
-            if essay.windows:
-                score |= config.scores_of(next(outputs))
-                score["flags"] += config.scorer_flags
-            if config.answer_only:
-                score["left_out"] = essay.left_out
-            scores.append(score)
-        return scores
+        rests = {
+            row: x.without_doubtful for row, x in enumerate(essays) if x.without_doubtful and x.without_doubtful.windows
+        }
+        read = list(rests.values())
+        pooled = pool(read) if pool else self.pooled(read, self.config.precision)
+        others, statistics = dict(zip(rests, self.head_outputs(read, pooled), strict=True)), self.screen.statistics
+        return [
+            score_of(self.config, statistics, essay, next(outputs) if essay.windows else [], others.get(row, []))
+            for row, essay in enumerate(essays)
+        ]
 
     def explain(
         self, text: str, essay: EncodedEssay, score: dict[str, Any], tokenizer: Any, precision: str
@@ -285,9 +309,10 @@ class BertForEssayScoring(PreTrainedModel):
         if self.dtype != torch.float32:
             raise ValueError(f"The weights are {self.dtype}. Load them as float32, and pass precision='bf16' instead.")
         scores, precision = [], precision or self.config.precision
+        pool = partial(self.pooled, precision=precision)
         for start in range(0, len(texts), ESSAYS_PER_CHUNK):
             essays = self.encode(texts[start : start + ESSAYS_PER_CHUNK], tokenizer)
-            scores += self.scores_from(essays, self.pooled([essay for essay in essays if essay.windows], precision))
+            scores += self.scores_from(essays, pool([essay for essay in essays if essay.windows]), pool)
             if explain:
                 for position, essay in enumerate(essays, start):
                     score = scores[position]

@@ -7,28 +7,31 @@ from typing import Any
 
 import numpy as np
 
+from .encoded import EncodedEssay
 from .format2_housekeeping import Span
 from .format2_measures import clean, equal_windows, hashed_words, normalize, style_measures, surface_counts
-from .format2_passages import PassageFinder, without
+from .format2_passages import PassageFinder, Words, joined_spans, without, words_of
 from .format2_typography import PlainText, flowing, plain_text
+from .format3_markup import read_markup
+from .format3_passages import PassageReader, Passages
+from .format3_sentences import Embed, Sentences, sentences_of
+from .format3_writing import USUAL, writing_measures
 
 MAX_ESSAY_CHARACTERS = 250_000  # about 45,000 words
 MOST_KNOWN_WORDS = 50_000
 
 
 @dataclass
-class EncodedEssay:
-    windows: list[list[int]]  # token ids, special tokens included; no window if the essay is empty
-    counts: list[float]
-    truncated: bool
-    words: list[int]  # a hash of each word
-    style: dict[str, float]
-    left_out: list[dict[str, Any]] = field(default_factory=list)  # each with its place in the text as it was given
-    padding_flags: list[str] = field(default_factory=list)
+class Answer:
+    """A text as a scorer divides it."""
 
-    @property
-    def tokens(self) -> int:
-        return sum(map(len, self.windows))
+    plain: PlainText
+    passages: Passages = field(default_factory=Passages)  # with their places in `plain`
+    unseen: list[tuple[int, int]] = field(default_factory=list)  # what HTML hides, by its place in the text as given
+
+    def records(self, spans: list[Span]) -> list[dict[str, Any]]:
+        places = ((*self.plain.original_span(start, end), reason) for start, end, reason in spans)
+        return [{"start": start, "end": end, "reason": reason} for start, end, reason in places]
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
@@ -56,6 +59,7 @@ class Reader:
     special_tokens: dict[str, int]
     statistics: Any = None
     known_words: dict[str, int] = field(default_factory=dict)
+    embed: Embed | None = None  # format 3 needs it
 
     def word_tokens(self, words: list[str]) -> np.ndarray:
         """Each word's token, or -1 if it takes several."""
@@ -83,25 +87,45 @@ class Reader:
             (tokens[position],) = self.tokenize([re.sub(typed, lambda found: " ".join(found[0]), texts[position])])
         return tokens
 
-    def answer(self, text: str) -> tuple[PlainText, list[Span], list[str]]:
-        """The plain text, the passages of it that are left out, and the flags that they raise."""
+    def sentences(self, words: Words) -> Sentences:
+        assert self.embed
+        return sentences_of(words, self.word_tokens([word[0] for word in words.matches]), self.statistics, self.embed)
+
+    def answer(self, text: str) -> Answer:
         if not self.config.answer_only:
-            return PlainText(text), [], []
-        plain = plain_text(text)
-        left_out, flags = self.finder.find(plain.text)
-        return plain, left_out, flags
+            return Answer(PlainText(text))
+        if self.config.format_version < 3:
+            plain = plain_text(text)
+            left_out, flags = self.finder.find(plain.text)
+            return Answer(plain, Passages(left_out, flags=flags))
+        plain, unseen = read_markup(text)
+        return Answer(plain, PassageReader(self.finder, self.sentences).find(plain.text), unseen)
 
     def written(self, text: str, left_out: list[Span]) -> str:
         return (flowing if self.config.answer_only else normalize)(without(text, left_out))
 
     def encode(self, texts: Sequence[str]) -> list[EncodedEssay]:
         answers = [self.answer(text) for text in checked_texts(texts)]
-        essays = self.encode_as_they_are([self.written(plain.text, spans) for plain, spans, _ in answers])
-        for essay, (text, spans, flags) in zip(essays, answers, strict=True):
-            essay.padding_flags = flags
-            places = ((*text.original_span(start, end), reason) for start, end, reason in spans)
-            essay.left_out = [dict(zip(("start", "end", "reason"), place, strict=True)) for place in places]
+        essays = self.encode_as_they_are([self.written(x.plain.text, x.passages.left_out) for x in answers])
+        for essay, answer in zip(essays, answers, strict=True):
+            text, passages = answer.plain.text, answer.passages
+            unseen = [{"start": start, "end": end, "reason": "hidden"} for start, end in answer.unseen]
+            essay.left_out = sorted(answer.records(passages.left_out) + unseen, key=lambda passage: passage["start"])
+            essay.padding_flags, essay.has_answer = passages.flags, passages.has_answer
+            if passages.doubtful:
+                essay.doubtful = answer.records(passages.doubtful)
+                rest = self.written(text, joined_spans(text, sorted(passages.left_out + passages.doubtful)))
+                (essay.without_doubtful,) = self.encode_as_they_are([rest])
         return essays
+
+    def _counts(self, text: str) -> list[float]:
+        if not self.config.writing_measures:
+            return surface_counts(text)
+        words, measures = words_of(text), [0.0] * len(USUAL)
+        if words.matches:
+            dictionary, places = self.statistics.dictionary, self.config.usual_places or {}
+            measures = writing_measures(text, words, self.sentences(words), dictionary, places)
+        return surface_counts(text) + measures
 
     def encode_as_they_are(self, written: list[str]) -> list[EncodedEssay]:
         config = self.config
@@ -112,5 +136,5 @@ class Reader:
             windows = [[*self.opening, *window, *self.closing] for window in equal_windows(kept, config.window_size)]
             words = hashed_words(text)
             style = style_measures(text, len(words), len(ids))
-            essays.append(EncodedEssay(windows, surface_counts(text), len(kept) < len(ids), words, style))
+            essays.append(EncodedEssay(windows, self._counts(text), len(kept) < len(ids), words, style))
         return essays

@@ -9,6 +9,7 @@ from datasets import Dataset, concatenate_datasets
 
 from essay_scoring.data.splits import Split
 from essay_scoring.evaluation.figures import to_scores
+from essay_scoring.model.confidence import Confidence
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.results.predictions import Predictions, changed
 from essay_scoring.results.run_result import HELD_OUT, RunResult
@@ -25,7 +26,8 @@ class Evidence:
     continuous: np.ndarray
     baseline: np.ndarray  # the scores that length alone gives
     words: np.ndarray
-    traits: dict[str, np.ndarray] = field(default_factory=dict)  # people's scores and the model's, where both exist
+    traits: dict[str, np.ndarray] = field(default_factory=dict)  # people's scores, the model's, and its total
+    confidence: np.ndarray | None = None
 
 
 def gather_evidence(splits: Sequence[Split], results: Sequence[RunResult]) -> Evidence:
@@ -46,10 +48,28 @@ def gather_evidence(splits: Sequence[Split], results: Sequence[RunResult]) -> Ev
         baseline=np.concatenate([to_scores(*length_baseline(split, part))[0] for split in splits]),
         words=np.array([len(text.split()) for text in essays["text"][:]]),
         traits=_joined_traits(saved),
+        confidence=_confidences(results, saved),
     )
 
 
 def _joined_traits(folds: Sequence[Predictions]) -> dict[str, np.ndarray]:
     names = dict.fromkeys(name for fold in folds for name in fold.traits)
-    joined = {name: np.concatenate([fold.traits[name] for fold in folds if name in fold.traits], 1) for name in names}
-    return {name: pair[:, ~np.isnan(pair[0])] for name, pair in joined.items()}
+    joined = {
+        name: np.concatenate(
+            [np.vstack([fold.traits[name], fold.continuous]) for fold in folds if name in fold.traits], 1
+        )
+        for name in names
+    }
+    return {name: rows[:, ~np.isnan(rows[0])] for name, rows in joined.items()}
+
+
+def _confidences(results: Sequence[RunResult], folds: Sequence[Predictions]) -> np.ndarray | None:
+    """None for a scorer of an earlier format."""
+    confidences = []
+    for result, fold in zip(results, folds, strict=True):
+        if not result.details.get("confidence"):
+            return None
+        model, bounds = Confidence(**result.details["confidence"]), result.details["scale"]
+        scale = ScoreScale(bounds["low"], bounds["high"], bounds["step"])
+        confidences += [model.of(scale, score) for score in fold.continuous]
+    return np.array(confidences)

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from essay_scoring.data.splits import prompt_of
 from essay_scoring.evaluation.advice import FEWEST_ESSAYS, Advice, advise
 from essay_scoring.evaluation.raters import RaterAgreement
-from essay_scoring.evaluation.statistics import bootstrap, kappa
+from essay_scoring.evaluation.review import SHARES, agreement_after, least_sure
+from essay_scoring.evaluation.statistics import bootstrap, kappa, partial_correlation
 from essay_scoring.model.scale import format_score
 from essay_scoring.reporting.evidence import Evidence
 from essay_scoring.reporting.plots import data_uri
@@ -87,7 +88,9 @@ def render(
         safeguards=_safeguards(runs) if evidence.part == "test" else None,
         raters=None if isinstance(raters, str) else raters,
         groups=groups,
-        traits=[_trait(name, *pair) for name, pair in evidence.traits.items() if pair.size],
+        traits=[_trait(name, *rows) for name, rows in evidence.traits.items() if rows.size],
+        damage=_damage(runs),
+        review=_review(evidence),
         images={name: data_uri(figure) for name, figure in figures.items()},
         worst=[
             {**essays[i], "predicted": predicted[i], "words": evidence.words[i]}
@@ -97,10 +100,42 @@ def render(
     )
 
 
-def _trait(name: str, human: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+def _trait(name: str, human: np.ndarray, predicted: np.ndarray, total: np.ndarray) -> dict[str, Any]:
     estimate = bootstrap(kappa, human, predicted)
     means = {"human_mean": human.mean(), "machine_mean": predicted.mean(), "exact": np.mean(human == predicted)}
-    return {"name": name.replace("_", " "), "kappa": estimate, "outcome": judge(estimate, AGREEMENT), **means}
+    adds = bootstrap(partial_correlation, human, predicted, total).low > 0
+    return {
+        "name": name.replace("_", " "),
+        "kappa": estimate,
+        "outcome": judge(estimate, AGREEMENT),
+        "adds": adds,
+        **means,
+    }
+
+
+def _damage(runs: Sequence[RunResult]) -> list[dict[str, Any]]:
+    """Over all the runs."""
+    copies, passed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for check in (check for run in runs for check in run.details.get("damage_checks", [])):
+        key = check["damage"], (check["criterion"] or "").replace("_", " ")
+        copies[key] += check["copies"]
+        passed[key] += check["passed"]
+    return [
+        {"kind": key[0], "criterion": key[1], "copies": copies[key], "passed": passed[key]} for key in sorted(copies)
+    ]
+
+
+def _review(evidence: Evidence) -> list[dict[str, float]]:
+    if evidence.confidence is None:
+        return []
+    rows = []
+    for share in SHARES:
+        is_read = least_sure(evidence.confidence, share)
+        expected, found = (
+            agreement_after(x, is_read) for x in (evidence.confidence, evidence.human == evidence.predicted)
+        )
+        rows.append({"share": share, "expected": expected, "found": found})
+    return rows
 
 
 def _safeguards(runs: Sequence[RunResult]) -> dict[str, Any]:

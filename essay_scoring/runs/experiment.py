@@ -18,7 +18,7 @@ from essay_scoring.data.splits import HeldOutSplit, LeaveOneOutSplit, Split, pro
 from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError
 from essay_scoring.export.hub import push_model, repository_name
-from essay_scoring.export.onnx_export import check_onnx_installed, export_onnx
+from essay_scoring.export.onnx_export import export_onnx
 from essay_scoring.export.saving import ONNX, save_with_card
 from essay_scoring.export.settings import UploadSettings
 from essay_scoring.features.encoders import Encoder
@@ -79,8 +79,6 @@ class Experiment:
             self._look(run)
             if self.upload.push_to_hub:
                 self._repository(run)
-        if output.export_onnx:
-            check_onnx_installed()
 
     def _on_saved_scale(self, split: Split) -> Split:
         scale = self.learner.encoder.loaded.config.scale.with_calibration()
@@ -203,7 +201,7 @@ class Experiment:
             return train_scorer(learner, run.split, self.settings, parts, run.folder.checkpoints)
         learner.check_saved_start(run.split)
         model = learner.encoder.loaded.to(learner.args.device)
-        scorer = EssayScorer(model, learner.encoder.tokenizer, learner.recipe.precision)
+        scorer = EssayScorer(model, learner.encoder.tokenizer, learner.recipe.precision, backend=learner.recipe.backend)
         scorer.result = measure_scorer(scorer, self.corpus, run.split, self.settings, parts)
         return scorer
 

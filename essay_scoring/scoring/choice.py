@@ -12,7 +12,7 @@ from essay_scoring.data.essay_inputs import as_source
 from essay_scoring.data.rubric import read_rubric
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splitting import TooFew
-from essay_scoring.features.cache import cache_root, caching_in
+from essay_scoring.features.places import cache_root, caching_in
 from essay_scoring.marking.choosing import ranked_submissions, spanning
 from essay_scoring.marking.intake import UnscoredEssays, read_unscored
 from essay_scoring.marking.register import pupils_of

@@ -68,17 +68,19 @@ def train_on_class(assignment: Assignment, recipe: Recipe, earlier: Path | None 
 
 def on_another_question(folder: Path, texts: list[str], recipe: Recipe) -> EssayScorer:
     """What a saved scorer expects of a class with no marks yet. It takes their subject for its own."""
-    scorer = EssayScorer.load(folder, recipe.precision)
+    scorer = EssayScorer.load(folder, recipe.precision, backend=recipe.backend)
     model = scorer.model
     essays = [essay for essay in encode_class(model, texts, scorer.tokenizer, recipe.question_text) if essay.windows]
     precision = resolve_precision(recipe.precision or model.config.precision, model.device)
     if essays:
-        fit_with_no_marks(model, essays, Extractor(model, precision, cached=True).pooled(essays))
+        fit_with_no_marks(
+            model, essays, Extractor(model, precision, cached=True, backend=recipe.backend).pooled(essays)
+        )
     return scorer
 
 
-def load_for_class(assignment: Assignment, folder: Path, precision: str | None) -> EssayScorer:
-    scorer = EssayScorer.load(folder, precision, question=_question(assignment))
+def load_for_class(assignment: Assignment, folder: Path, recipe: Recipe) -> EssayScorer:
+    scorer = EssayScorer.load(folder, recipe.precision, question=_question(assignment), backend=recipe.backend)
     if MarkScheme.of_config(scorer.model.config).shape != assignment.scheme.shape:
         raise InputError(f"The saved scorer {folder.name} now gives other marks. Start a new assignment.")
     return scorer

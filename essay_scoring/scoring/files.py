@@ -14,17 +14,18 @@ from essay_scoring.data.formats import write_table
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import some
 from essay_scoring.evaluation.severity import Severity
-from essay_scoring.features.cache import cache_root, caching_in
+from essay_scoring.features.places import cache_root, caching_in
 from essay_scoring.features.runtime import on_main_process
 from essay_scoring.features.saved import saved_settings
 from essay_scoring.files import check_not_open, write_atomically
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import holding_back
+from essay_scoring.marking.checks import checks_of, holding_back, what_to_expect
 from essay_scoring.marking.feedback.pages import texts_for_gradebook
 from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.marking.intake import UnscoredEssays
 from essay_scoring.marking.moderation import adjustment_for
 from essay_scoring.marking.records import Score, Submission
+from essay_scoring.marking.review import ANOTHER_SUBJECT, own_flags
 from essay_scoring.marking.sheets import gradebook_bytes, score_sheet, to_check_sheet
 from essay_scoring.marking.tally import tally_of
 from essay_scoring.model.configuration_aes import EssayScoringConfig
@@ -68,7 +69,7 @@ def score_to_files(
 
     for prompt, saved in scorers.items():
         if submissions := essays.for_prompt(prompt):
-            scorer = EssayScorer.load(saved.source, recipe.precision, question=recipe.question)
+            scorer = EssayScorer.load(saved.source, recipe.precision, question=recipe.question, backend=recipe.backend)
             _score(scorer, saved, submissions, essays.table, scoring.explain)
     assignment = essays.scored(_adjustments(essays, scorers) if scoring.adjust_markers else {})
     assignment.question = recipe.question_text
@@ -126,13 +127,19 @@ def _warn_of_scorer(scorer: EssayScorer, submissions: list[Submission], table: T
 
 
 def _warn_of_flags(assignment: Assignment, table: Table) -> None:
-    flagged = [essay for essay in assignment.essays if essay.score and essay.flags]
-    if empty := [submission.row for submission in flagged if "empty" in submission.flags]:
+    flags = own_flags(assignment)
+    flagged = {essay.row: flags[essay.row] for essay in assignment.essays if essay.score and flags[essay.row]}
+    if empty := [row for row, raised in flagged.items() if "empty" in raised]:
         logger.warning(f"{table.name}: {len(empty)} essays are empty and get no score, on {table.listing(empty)}.")
     if flagged:
-        counts = Counter(flag for submission in flagged for flag in submission.flags).most_common()
+        counts = Counter(flag for raised in flagged.values() for flag in raised).most_common()
         listed = some(f"{count} {flag}" for flag, count in counts)
         logger.warning(f"A person should read {len(flagged):,} flagged essays: {listed}.")
+    expected = what_to_expect(assignment, checks_of(assignment))
+    if expected:
+        logger.log(logging.WARNING if expected == ANOTHER_SUBJECT else logging.INFO, expected)
+    elif assignment.review_share and any(essay.score and not essay.marks for essay in assignment.essays):
+        logger.warning("`review_share` lists nothing: this scorer gives no confidence. Train it again to get one.")
 
 
 def _tell_of_class(assignment: Assignment, table: Table) -> None:

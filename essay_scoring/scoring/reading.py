@@ -55,6 +55,7 @@ def prepare_class(
         data.encoding,
         scoring.title or Path(essays.table.name).stem,
         _feedback_settings(scoring),
+        scoring.review_share,
     )
     essays.prepare(scheme, request)
     if scoring.comments_file and essays.assignment:

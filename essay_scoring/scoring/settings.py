@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from essay_scoring.errors import InputError
-from essay_scoring.settings import DIALECTS, PASSAGE_ENCODER, check_range, setting
+from essay_scoring.settings import DIALECTS, PASSAGE_ENCODER, check_range, check_share, setting
 
 PREDICTIONS, TO_CHECK, GRADEBOOK, FEEDBACK = "predictions.csv", "to_check.csv", "gradebook.csv", "feedback"
 ALL_SHEETS, TO_TEACH, OFFERS = "feedback.html", "class.html", "comment_offers.csv"
@@ -36,9 +36,11 @@ class ScoringSettings:
     reading_file: str | None = setting(None, "A set reading. Its words are no sign of copying from a classmate.")
     adjust_markers: bool = setting(False, "Adjust each marker's marks in the gradebook for any sure severity.")
     passage_encoder: str = setting(PASSAGE_ENCODER, "The model that finds where else a comment may fit.")
+    review_share: float = setting(0.0, "Also list this share of the essays to check, such as 0.2, least sure first.")
 
     def __post_init__(self) -> None:
         check_range(vars(self), "choose", zero=False)
+        check_share(self.review_share)
         self.feedback = self.feedback or self.explain
         for name, needed in [*NEEDS.items(), ("feedback_column", "roster_file")]:
             if getattr(self, name) and not getattr(self, needed):
@@ -48,7 +50,7 @@ class ScoringSettings:
     def given_for_a_table(self) -> list[str]:
         """The settings in use that need a table of essays to score."""
         names = ["predictions_file", "explain", "roster_file", "pass_mark", "answers_file"]
-        names += ["feedback", "reading_file", "adjust_markers"]
+        names += ["feedback", "reading_file", "adjust_markers", "review_share"]
         return [name for name in names if getattr(self, name)]
 
     def refuse_idle_settings(self) -> None:

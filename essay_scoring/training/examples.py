@@ -6,8 +6,8 @@ from typing import Any
 from datasets import Dataset
 
 from essay_scoring.errors import InputError
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.model.text import EncodedEssay
 
 
 @dataclass

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import EncodedEssay
+from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.length_prior import length_ranks
 from essay_scoring.training.ridge.few_marks import error_ratios, fit_few
@@ -63,11 +64,11 @@ def fit_with_no_marks(model: BertForEssayScoring, essays: Sequence[EncodedEssay]
     standard, counts = Standard.of_config(model.config), model.counts(essays)
     if not (standard and model.count_features) or len(essays) < 2:
         return
-    model.count_features.standardizer.fit(counts)
+    model.count_features.fit(counts)
     features = model.head_inputs(pooled, counts).cpu()
     prior = _with_earlier(_by_counts(model, features, length_ranks(counts.cpu().numpy())), model, features, model)
     model.head.load_state_dict({"weight": prior.weights[None], "bias": torch.tensor([prior.offset])})
-    model.config.calibration_slope = standard.spread
+    model.config.calibration_slope, model.config.confidence = standard.spread, None
     model.config.calibration_intercept = standard.level_for(counts.cpu().numpy())
 
 
@@ -78,6 +79,7 @@ def fit_on_few_marks(
     labels: Sequence[float],
     calibrate: bool,
     earlier: BertForEssayScoring | None = None,
+    damage: DamageFit | None = None,
 ) -> tuple[list[float], dict]:
     """Fit the head and its line, and give the held-out outputs of the marked essays, which come first.
 
@@ -86,7 +88,7 @@ def fit_on_few_marks(
     count, counts, marks = len(labels), model.counts(essays), np.array(labels)
     model.standardizer.fit(pooled, SPREAD_FLOOR)
     if model.count_features:
-        model.count_features.standardizer.fit(counts)
+        model.count_features.fit(counts)
     features = model.head_inputs(pooled, counts).cpu()
     weighted = features[:count].clone()
     if model.count_features:
@@ -106,9 +108,11 @@ def fit_on_few_marks(
     weights = torch.tensor(fit.dual).float() @ weighted + fit.slope * prior.weights
     bias = fit.intercept + fit.slope * prior.offset
     model.head.load_state_dict({"weight": weights[None], "bias": torch.tensor([bias])})
+    if damage:
+        fit.leave_one_out = np.array(damage.teach_head(labels, fit.leave_one_out.tolist()))
 
     # Over the class, the scores get the spread that its marks would have, around the head's own mean.
-    outputs = np.r_[fit.leave_one_out, (features[count:] @ weights).numpy() + bias]
+    outputs = np.r_[fit.leave_one_out, [row[0] for row in model.head_outputs(essays[count:], pooled[count:])]]
     if calibrate:
         errors = fit.leave_one_out - marks
         level, spread = float(outputs.mean()), WIDENING * float(np.sqrt(outputs.var() + np.mean(errors**2)))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import CountFeatures, RidgeHead
+from essay_scoring.model.heads import RidgeHead
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.kernel_choice import choose_kernels
@@ -47,7 +47,7 @@ def fit_head(
         return None
 
     counts_gain = _fit_scaling(extractor, train, tune_counts, floor)
-    counts = slice(-CountFeatures.width, None) if model.count_features else slice(0)
+    counts = slice(-model.count_features.width, None) if model.count_features else slice(0)
 
     def weighted_rows(rows: list[int]) -> Tensor:
         features = extractor.head_inputs([train.essays[row] for row in rows])

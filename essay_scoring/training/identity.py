@@ -16,7 +16,16 @@ from essay_scoring.training.schedule import planned_settings
 from essay_scoring.training.trainer_settings import SHAPING
 
 # A setting that is off is left out, so that adding one renames no run.
-OPTIONAL = ("fit_on_validation", "tune_counts", "kernel_head", "ranking_loss", "lora_rank", "head_only", "tunes_from")
+OPTIONAL = (
+    "fit_on_validation",
+    "tune_counts",
+    "kernel_head",
+    "ranking_loss",
+    "lora_rank",
+    "head_only",
+    "tunes_from",
+    "damaged_copies",
+)
 READING = (
     *("text_column", "score_column", "id_column", "prompt_column"),
     *("score_range", "score_step", "trait_range", "grades", "encoding", "unseen_prompt", "num_folds"),

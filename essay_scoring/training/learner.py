@@ -18,12 +18,16 @@ from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.trial import try_encoder
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.head_only import source_record
+from essay_scoring.model.heads import RidgeHead
 from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training import seen_essays
 from essay_scoring.training.calibration import calibrate, fit_interval
+from essay_scoring.training.confidence_fit import fit_confidence
+from essay_scoring.training.damage import ALWAYS_AN_ANSWER, damaged_copies, shortest_answer
+from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.examples import Examples, Fit, examples_of
 from essay_scoring.training.few_marks import fit_on_few_marks
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
@@ -63,13 +67,24 @@ class Trained:
         return self.extractor.model
 
 
+def _model_settings(recipe: Recipe) -> dict[str, Any]:
+    settings = {name: getattr(recipe, name) for name in MODEL_SETTINGS}
+    return settings | {"writing_measures": recipe.use_counts and recipe.damaged_copies}
+
+
+def _with_text(texts: list[str], essays: list[EncodedEssay]) -> tuple[list[str], list[EncodedEssay]]:
+    rows = [row for row, essay in enumerate(essays) if essay.windows]
+    return [texts[row] for row in rows], [essays[row] for row in rows]
+
+
 def read_ahead(recipe: Recipe, texts: list[str]) -> None:
     """Fill the cache with essays that have no marks yet, as training on a few of them will read them."""
     encoder, device = Encoder(recipe.encoder), training_arguments(recipe).device
-    model = encoder.scorer(True, **{name: getattr(recipe, name) for name in MODEL_SETTINGS}).to(device)  # type: ignore[arg-type]
-    essays = encode_class(model, texts, encoder.tokenizer, recipe.question_text)
-    extractor = Extractor(model, resolve_precision(recipe.precision or "fp32", device), cached=True)
-    extractor.pooled([essay for essay in essays if essay.windows])
+    model = encoder.scorer(True, **_model_settings(recipe)).to(device)  # type: ignore[arg-type]
+    texts, essays = _with_text(texts, encode_class(model, texts, encoder.tokenizer, recipe.question_text))
+    essays += [copy.essay for copy in damaged_copies(model.reader(encoder.tokenizer), texts, 0)]
+    precision = resolve_precision(recipe.precision or "fp32", device)
+    Extractor(model, precision, cached=True, backend=recipe.backend).pooled(essays)
 
 
 class Learner:
@@ -97,7 +112,20 @@ class Learner:
         self.earlier_training = (self.encoder.saved or {}).get("trained_on") or {}
 
     def _extractor(self, model: BertForEssayScoring, precision: str, cached: bool) -> Extractor:
-        return Extractor(model, precision, cached, self.args.per_device_eval_batch_size)
+        """Only an encoder that is cached stays as it is."""
+        backend = self.recipe.backend if cached else "torch"
+        return Extractor(model, precision, cached, self.args.per_device_eval_batch_size, backend=backend)
+
+    def _damage_fit(
+        self, extractor: Extractor, texts: Sequence[str], essays: Sequence[EncodedEssay], labels: Sequence[float]
+    ) -> DamageFit | None:
+        """The marked essays come first. This also settles how few words are no answer."""
+        model, shortest = extractor.model, shortest_answer(essays[: len(labels)], labels)
+        if model.config.answer_only:
+            model.config.fewest_words = min(shortest, ALWAYS_AN_ANSWER)
+        reader = model.reader(self.encoder.tokenizer)
+        copies = damaged_copies(reader, texts, shortest - 1) if self.recipe.damaged_copies else []
+        return DamageFit(extractor, essays, len(labels), copies) if copies else None
 
     def check_saved_start(self, split: Split) -> None:
         """A saved scorer must not have seen this split's test essays."""
@@ -144,10 +172,9 @@ class Learner:
         logger.info(f"The scale is {scale}.")
         self.encoder.loaded  # noqa: B018 (loading draws random numbers, so it comes before the seed)
         set_seed(recipe.seed)
-        settings = {name: getattr(recipe, name) for name in MODEL_SETTINGS}
         model = self.encoder.scorer(
             not recipe.trains_encoder,
-            **settings,
+            **_model_settings(recipe),
             **vars(scale),
             kernel_head=recipe.kernel_head,
             grades=self.corpus.grades,
@@ -187,7 +214,8 @@ class Learner:
     def _train_held_out(self, split: Split, checkpoints: Path | None) -> Trained:
         recipe, model = self.recipe, self.start(split)
         parts = {name: split.parts[name] for name in ("train", "validation")}
-        essays = iter(self._encode_class(model, [text for part in parts.values() for text in part["text"][:]]))
+        texts = [text for part in parts.values() for text in part["text"][:]]
+        essays = iter(self._encode_class(model, texts))
         examples = {
             name: examples_of(part, list(islice(essays, len(part))), split.scale) for name, part in parts.items()
         }
@@ -195,6 +223,10 @@ class Learner:
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)
+        reading = self._extractor(model, self.precision, cached=not recipe.trains_encoder)
+        damage = self._damage_fit(reading, texts[: len(train)], train.essays, train.labels)
+        if damage and isinstance(model.head, RidgeHead):
+            fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or []) or None)
 
         extractor = self._extractor(model, self.scoring_precision, cached=not recipe.trains_encoder)
         if recipe.fit_on_validation and fit.leave_one_out:
@@ -207,10 +239,12 @@ class Learner:
         if recipe.calibrate:
             calibrate(model.config, held_out, held_out_part.labels)
         fit_interval(model.config, held_out, held_out_part.scores)
-        traits = TraitFit(extractor, self.corpus.trait_names, examples)
+        fit_confidence(model.config, held_out, held_out_part.scores)
+        traits = TraitFit(extractor, self.corpus.trait_names, examples, damage)
         fit.history |= markers
         record_standard(model.config, model.counts(train.essays).cpu().numpy(), train.labels)
         traits.fit(recipe, self.trait_range)
+        fit.history["damage_checks"] = damage.checks() if damage else []
         rows = {"validation": np.column_stack([outputs, *traits.validation_outputs])}
         return Trained(
             extractor, self.encoder.tokenizer, examples, rows, fit.history, traits.warnings, fit.leave_one_out
@@ -247,22 +281,26 @@ class Learner:
 
     def _train_on_few(self, split: LeaveOneOutSplit) -> Trained:
         model = self.start(split)
-        essays = self._encode_class(model, [*split.essays["text"][:], *split.unmarked[:MOST_UNMARKED]])
+        texts = [*split.essays["text"][:], *split.unmarked[:MOST_UNMARKED]]
+        essays = self._encode_class(model, texts)
         marked = examples_of(split.essays, essays[: len(split.essays)], split.scale)
-        essays = [essay for essay in essays if essay.windows]
+        texts, essays = _with_text(texts, essays)
         extractor = self._extractor(model, self.scoring_precision, cached=True)
         pooled = extractor.pooled(essays)
         fair = {"train": marked}
         markers = self._allow_for_markers(model, fair, {"train": split.essays}, split.scale)
         earlier, labels = self._earlier_scorer(split), fair["train"].labels
-        held_out, history = fit_on_few_marks(model, essays, pooled, labels, self.recipe.calibrate, earlier)
+        damage = self._damage_fit(extractor, texts, essays, labels)
+        held_out, history = fit_on_few_marks(model, essays, pooled, labels, self.recipe.calibrate, earlier, damage)
         history |= markers
         record_standard(model.config, model.counts(marked.essays).cpu().numpy(), labels)
         fit_interval(model.config, held_out, marked.scores)
+        fit_confidence(model.config, held_out, marked.scores)
 
         examples = dict.fromkeys(split.parts, marked)
-        traits = TraitFit(extractor, self.corpus.trait_names, examples)
+        traits = TraitFit(extractor, self.corpus.trait_names, examples, damage)
         traits.fit(self.recipe, self.trait_range, leave_one_out=True)
+        history["damage_checks"] = damage.checks() if damage else []
         rows = dict.fromkeys(("validation", "test"), np.column_stack([held_out, *traits.validation_outputs]))
         return Trained(extractor, self.encoder.tokenizer, examples, rows, history, traits.warnings, held_out)
 
@@ -275,15 +313,21 @@ class Learner:
             part = essays.shuffle(self.recipe.seed, keep_in_memory=True).select(range(min(len(essays), share)))
             marked = examples_of(part, model.encode(part["text"][:], tokenizer), scale)
             sources.append(MarkedPrompt(marked.essays, np.array(marked.labels), scale))
-        unmarked = [essay for essay in self._encode_class(model, list(split.unmarked[:MOST_UNMARKED])) if essay.windows]
+        texts = list(split.unmarked[:MOST_UNMARKED])
+        texts, unmarked = _with_text(texts, self._encode_class(model, texts))
         extractor = self._extractor(model, self.scoring_precision, cached=True)
         logger.warning(UNSEEN_NOTICE)
         history = fit_unseen(extractor, sources, unmarked)
+        expected = extractor.outputs(unmarked)[:, 0].tolist()  # which stand in for marks
+        damage = self._damage_fit(extractor, texts, unmarked, expected)
+        if damage:
+            damage.teach_head(expected)
+        history["damage_checks"] = damage.checks() if damage else []
         return Trained(extractor, tokenizer, history=history, warnings=[UNSEEN_NOTICE])
 
     def _fit(self, model: BertForEssayScoring, train: Examples, validation: Examples, checkpoints: Path | None) -> Fit:
         if model.count_features:
-            model.count_features.standardizer.fit(model.counts(train.essays))
+            model.count_features.fit(model.counts(train.essays))
         if self.recipe.trains_encoder:
             return Tuning(
                 model, self.recipe, self.args, self.precision, train, validation, checkpoints, self.callbacks

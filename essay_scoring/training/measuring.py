@@ -72,6 +72,7 @@ def measure(trained: Trained, corpus: Corpus, split: Split, settings: dict[str, 
     result.details |= {
         "scale": _bounds(config.scale),
         "interval_radius": config.interval_radius,
+        "confidence": config.confidence,
         **({"grades": config.grades} if config.grades else {}),
         **verdict,
         "repeated_texts": split.repeated_texts,
@@ -136,7 +137,10 @@ def _measure_part(
     result: RunResult, trained: Trained, corpus: Corpus, split: Split, name: str, examples: Examples
 ) -> None:
     config, part = trained.model.config, split.parts[name]
-    rows = trained.held_out[name] if name in trained.held_out else trained.extractor.outputs(examples.essays)
+    extractor, essays = trained.extractor, examples.essays
+    pooled = extractor.pooled(essays) if name == "test" or name not in trained.held_out else torch.empty(0)
+    raw = trained.held_out[name].tolist() if name in trained.held_out else trained.model.head_outputs(essays, pooled)
+    rows = np.array([config.earned(essay, row) for essay, row in zip(essays, raw, strict=True)])
     outputs, *trait_outputs = rows.T.tolist()
     found: dict[str, Any] = figures(config.scale, outputs, examples.scores, split.marking_scale)
     if "train" in split.parts:
@@ -144,8 +148,8 @@ def _measure_part(
         found["qwk_length_only"] = agreement(examples.scores, *baseline, split.marking_scale)["qwk"]
     predictions = Predictions.of(part, *to_scores(config.scale, outputs))
     if name == "test":  # the validation essays help to set the interval and the flags' limits
-        statistics = trained.model.screen.statistics
-        flags = [statistics.flags(essay, config.flag_limits) for essay in examples.essays]
+        scored = trained.model.scores_from(essays, pooled, extractor.pooled)
+        flags = [[flag for flag in score["flags"] if flag not in config.scorer_flags] for score in scored]
         found |= interval_figures(list(map(config.interval, predictions.continuous)), examples.scores)
         found |= {"flagged": sum(map(bool, flags)) / len(flags), "flags": dict(Counter(x for y in flags for x in y))}
     scores = list(map(config.scores_of, rows.tolist())) if config.traits else []

@@ -6,7 +6,7 @@ from typing import Any
 
 from essay_scoring.data.question import read_question
 from essay_scoring.errors import InputError
-from essay_scoring.settings import check_range, setting
+from essay_scoring.settings import BACKENDS, check_range, setting
 from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
 
 BATCH_SIZE, TUNING_BATCH_SIZE = 32, 16  # the paper's and `finetune`'s, over all processes
@@ -61,6 +61,8 @@ class Recipe:
     data_seed: int | None = setting(None, "For the folds and the batches. `seed` never changes the folds.")
 
     tunes_from: int | None = None  # with this many training essays, a frozen recipe also tries tuning the encoder
+    damaged_copies: bool = setting(True, "Teach the head what misspelling and the like cost. Default: the recipe's.")
+    backend: str = setting("auto", "What runs a frozen encoder: auto, torch or onnxruntime. Default: auto.")
 
     @classmethod
     def frozen(cls, **changes: Any) -> "Recipe":
@@ -84,6 +86,7 @@ class Recipe:
         """That of Boquio and Naval (2024)."""
         trainer = {**SCHEDULE, "optim": "sgd", "num_train_epochs": 100}
         text: dict[str, Any] = {"clean_text": True, "whole_essay": False, "answer_only": False}
+        text["damaged_copies"] = False
         return cls("paper", fits_head_first=False, trainer=trainer, calibrate=False, **text).but(**changes)
 
     def but(self, **changes: Any) -> "Recipe":
@@ -192,6 +195,7 @@ def _check_values(values: dict[str, Any]) -> None:
     choices = {
         "head": HEAD_NAMES,
         "precision": PRECISION_NAMES,
+        "backend": BACKENDS,
         "optim": (*OPTIMIZERS, *OPTIMIZER_SPELLINGS),
         "metric_for_best_model": METRICS_FOR_BEST_MODEL,
     }

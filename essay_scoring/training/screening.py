@@ -13,22 +13,26 @@ import numpy as np
 import torch
 
 from essay_scoring.files import digest
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.format2_flags import WordStatistics
 from essay_scoring.model.format2_housekeeping import housekeeping
-from essay_scoring.model.format2_passages import FITTED, Words, runs_of, without, words_of
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.model.format2_passages import Words, runs_of, words_of
+from essay_scoring.model.format3_markup import plain_text
+from essay_scoring.model.format3_passages import LIMITS
 from essay_scoring.model.head_only import vocabulary_digest
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import EncodedEssay, Reader
+from essay_scoring.model.text import Reader
+from essay_scoring.training import subject
+from essay_scoring.training.subject import FEWEST_USERS
 
 FOLDS = 5
-FEWEST_USERS = 3  # a rarer word, which might be a name, leaves no trace in the model
 
 # The share of essays like the training essays that each limit flags.
 FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
-PASSAGE_SHARES = {"off_topic": 0.012, "filler": 0.006, "scrambled": 0.002, "word_list": 0.002}
+PASSAGE_SHARES = {"scrambled": 0.002, "word_list": 0.002}
+DOUBTED_SHARE = 0.04  # that the detector doubts; about half of them are referred
 # Honest essays may come nowhere near these. They are about a dozen long words, or twenty scrambled ones.
-LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "off_topic": 0.3, "filler": 0.3}
+LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0}
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
 TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken to come from general text
 LONGEST_FACTOR = 1.6
@@ -76,11 +80,14 @@ def encode_class(
     """Read the class, and then each essay. Another mark, seed or pooling reads the same, so the last is kept."""
     config, distinct = model.config, sorted(set(texts))
     reading = [config.clean_text, config.whole_essay, config.window_size, config.answer_only, config.encoder_config]
+    reading += [config.format_version, config.writing_measures, digest(model.word_vectors(np.arange(2)).tolist())]
     key = digest([distinct, question, reading, tokenizer.name_or_path, vocabulary_digest(tokenizer)])
     kept = _last_class.get(key)
     if not kept:
         _read_class(model, distinct, tokenizer, question)
-        limits = {name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits")}
+        limits = {
+            name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits", "usual_places")
+        }
         kept = deepcopy(model.screen.state_dict()), deepcopy(limits), model.encode(distinct, tokenizer)
         _last_class.clear()
         _last_class[key] = kept
@@ -93,64 +100,73 @@ def encode_class(
 
 def fit_screen(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any) -> None:
     """Learn the essays' word statistics, and set each limit from measures of essays that were held out meanwhile."""
-    model.config.passage_limits = None
-    reader = model.reader(tokenizer)
+    config, reader = model.config, model.reader(tokenizer)
+    config.passage_limits = dict(LIMITS) if config.format_version >= 3 else None
+    statistics = reader.statistics
+    statistics.is_word[:] = np.isin(np.arange(len(statistics.is_word)), word_ids(tokenizer))
+    if config.format_version >= 3:
+        config.usual_places = subject.take_general_knowledge(reader)
     read = [(text, essay) for text, essay in zip(texts, reader.encode(texts), strict=True) if essay.words]
-    statistics, essays = reader.statistics, [essay for _, essay in read]
-    if not essays:
-        return
-    measured = read[:MOST_MEASURED] if model.config.answer_only else []
-    answers = [_answer_words(text, essay) for text, essay in measured]
+    if read:
+        answers = [_answer_words(reader, text) for text, _ in read[:MOST_MEASURED]] if config.answer_only else []
+        _fit_limits(reader, [essay for _, essay in read], answers, tokenizer.unk_token_id)
+    model.screen.load_state_dict(
+        {name: torch.from_numpy(getattr(statistics, name)) for name in model.screen.state_dict()}
+    )
+
+
+def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words], unknown: int | None) -> None:
+    """`answers` are the words of the first essays, if passages are to be looked for."""
+    config, statistics = reader.config, reader.statistics
     statistics.usual_length[:] = np.median([len(essay.words) for essay in essays])
-    statistics.is_word[:] = np.isin(np.arange(len(statistics.is_word)), _word_ids(tokenizer))
     _choose_common_words(statistics, essays)
     uses = [statistics.token_uses(essay) for essay in essays]
     classes = [statistics.word_classes(essay.words) for essay in essays]
     pairs = [essay[:-1] * len(statistics.pair_weights) + essay[1:] for essay in classes]
+    finds_passages = len(answers) >= FEWEST_FOR_PASSAGES
+    detector = subject.DetectorFit(reader, answers) if finds_passages and config.format_version >= 3 else None
+
     held_out: list[dict[str, float]] = []
-    passages, usuals = defaultdict[str, list[float]](list), []
+    passages, usual_pairs = defaultdict[str, list[float]](list), []
     for fold in range(min(FOLDS, len(essays)) if essays[1:] else 0):
         kept = [i for i in range(len(essays)) if i % FOLDS != fold]
-        _fit_topic(statistics, [uses[i] for i in kept], tokenizer.unk_token_id)
+        fit_topic(statistics, [uses[i] for i in kept], unknown)
         _fit_pairs(statistics, [pairs[i] for i in kept])
         held_out += map(statistics.measures, essays[fold::FOLDS])
-        if own := [words for words in answers[fold::FOLDS] if words.matches]:
-            usuals.append(_usual_weights(reader, own, pairs[fold::FOLDS]))
-            finder = replace(reader.finder, limits=usuals[-1])
-            for reason in FITTED:
-                passages[reason] += [finder.worst(reason, words) for words in own]
-    _fit_topic(statistics, uses, tokenizer.unk_token_id)
+        if finds_passages:
+            weights = statistics.pair_weights.ravel()[np.concatenate(pairs[fold::FOLDS])]
+            usual_pairs.append(float(weights.sum() / max(len(weights), 1)))
+            finder = replace(reader.finder, limits={"usual_pair": usual_pairs[-1]})
+            for reason in PASSAGE_SHARES:
+                passages[reason] += [finder.worst(reason, words) for words in answers[fold::FOLDS] if words.matches]
+        if detector:
+            detector.measure_held_out(kept)
+    fit_topic(statistics, uses, unknown)
     _fit_pairs(statistics, pairs)
-    model.screen.load_state_dict({name: torch.from_numpy(values) for name, values in vars(statistics).items()})
-    model.config.flag_limits = {name: _limits(name, [x[name] for x in held_out]) for name in (held_out or [{}])[0]}
-    if len(answers) >= FEWEST_FOR_PASSAGES:
-        limits = {x: max(upper_limit(passages[x], PASSAGE_SHARES[x]), LOWEST_PASSAGE_LIMITS[x]) for x in FITTED}
-        model.config.passage_limits = limits | {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
+
+    config.flag_limits = {name: _limits(name, [x[name] for x in held_out]) for name in (held_out or [{}])[0]}
+    if finds_passages:
+        limits = {
+            x: max(upper_limit(passages[x], share), LOWEST_PASSAGE_LIMITS[x]) for x, share in PASSAGE_SHARES.items()
+        }
+        config.passage_limits = (config.passage_limits or {}) | limits | {"usual_pair": float(np.mean(usual_pairs))}
+    if detector:
+        config.passage_limits["off_topic"] = upper_limit(detector.finish(), DOUBTED_SHARE)
+        del config.flag_limits["topic"]
 
 
-def _answer_words(text: str, essay: EncodedEssay) -> Words:
-    left_out = [(passage["start"], passage["end"]) for passage in essay.left_out]
-    return words_of(plain_text(without(text, left_out)).text)
-
-
-def _usual_weights(reader: Reader, answers: list[Words], pairs: list[np.ndarray]) -> dict[str, float]:
-    tokens, statistics = reader.word_tokens([word[0] for words in answers for word in words.matches]), reader.statistics
-    weights = (
-        statistics.topic_weights[tokens[statistics.tells_topic(tokens)]],
-        statistics.pair_weights.ravel()[np.concatenate(pairs)],
-    )
-    return {
-        name: float(x.sum() / max(len(x), 1)) for name, x in zip(("usual_topic", "usual_pair"), weights, strict=True)
-    }
+def _answer_words(reader: Reader, text: str) -> Words:
+    answer = reader.answer(text)
+    return words_of(answer.plain.text, answer.passages.left_out)
 
 
 @lru_cache(1)
-def _word_ids(tokenizer: Any) -> list[int]:
+def word_ids(tokenizer: Any) -> list[int]:
     words = [i for token, i in tokenizer.get_vocab().items() if re.fullmatch(r"\u2581?[^\W\d_]{2,}", token)]
     return words + ([] if tokenizer.unk_token_id is None else [tokenizer.unk_token_id])
 
 
-def _fit_topic(statistics: WordStatistics, uses: list[tuple[np.ndarray, np.ndarray]], unknown: int | None) -> None:
+def fit_topic(statistics: WordStatistics, uses: list[tuple[np.ndarray, np.ndarray]], unknown: int | None) -> None:
     (ids, weights), size = (np.concatenate(column) for column in zip(*uses, strict=True)), len(statistics.is_word)
     here = np.bincount(ids, weights, size) * (np.bincount(ids, None, size) >= FEWEST_USERS)
     if unknown is not None:

@@ -16,6 +16,7 @@ from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.heads import Standardizer
 from essay_scoring.model.scale import ScoreScale
 from essay_scoring.training.calibration import fit_line
+from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.training.ridge.exact import RidgeFit
@@ -31,8 +32,10 @@ def _known(scores: np.ndarray) -> list[float]:
 class TraitFit:
     """Adds traits to a model. `names` are the corpus's, of which a prompt may have only some."""
 
-    def __init__(self, extractor: Extractor, names: list[str], examples: dict[str, Examples]) -> None:
-        self.extractor, self.model, self.examples = extractor, extractor.model, examples
+    def __init__(
+        self, extractor: Extractor, names: list[str], examples: dict[str, Examples], damage: DamageFit | None
+    ) -> None:
+        self.extractor, self.model, self.examples, self.damage = extractor, extractor.model, examples, damage
         self.human = {
             part: dict(zip(names, np.array(given.traits, float).T, strict=True)) for part, given in examples.items()
         }
@@ -58,6 +61,8 @@ class TraitFit:
         else:
             features = LazyFeatures(lambda rows: self.extractor.head_inputs([essays[row] for row in rows]))
             fits = fit_ridges(features, list(labels.values()))
+        if self.damage:
+            fits = [self.damage.taught(fit, labels[name], name) for name, fit in zip(scales, fits, strict=True)]
         validation = self.extractor.head_inputs(self.examples["validation"].essays)
 
         kept = []

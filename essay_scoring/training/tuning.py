@@ -77,7 +77,7 @@ class Tuning:
 
     def _from_frozen_start(self) -> Fit:
         """Fit a head on the encoder as it is, tune the encoder under a fresh one, and keep whichever is better."""
-        frozen = Extractor(self.model, self.precision, cached=True)
+        frozen = Extractor(self.model, self.precision, cached=True, backend=self.recipe.backend)
         fit_head(frozen, self.train, self.validation, floor=TUNING_FLOOR)
         start = self._candidate(FROZEN_START, frozen.outputs(self.validation.essays)[:, 0].tolist())
 

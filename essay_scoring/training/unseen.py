@@ -1,14 +1,17 @@
 """A head for a prompt that has no marks, from other prompts' marks and its own unmarked essays."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from essay_scoring.features.extractor import Extractor
+from essay_scoring.model.confidence import Confidence
+from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.scale import ScoreScale
-from essay_scoring.model.text import EncodedEssay
 from essay_scoring.training.calibration import COVERAGE
+from essay_scoring.training.confidence_fit import LOGISTIC_DEVIATION, even_cuts
 from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.ridge.by_prompt import fit_across_prompts
 
@@ -39,11 +42,11 @@ def _standardised(extractor: Extractor, essays: list[EncodedEssay]) -> Tensor:
     model, pooled, counts = extractor.model, extractor.pooled(essays), extractor.model.counts(essays)
     model.standardizer.fit(pooled, SPREAD_FLOOR)
     if model.count_features:
-        model.count_features.standardizer.fit(counts)
+        model.count_features.fit(counts)
     return model.head_inputs(pooled, counts).cpu()
 
 
-def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list[EncodedEssay]) -> dict[str, float]:
+def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list[EncodedEssay]) -> dict[str, Any]:
     """Each source in turn stands in for the unseen prompt, to choose the penalty and to set the interval."""
     features = [_standardised(extractor, source.essays) for source in sources]
     fit = fit_across_prompts(features, [source.labels for source in sources])
@@ -58,4 +61,6 @@ def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list
     slope = spread / max(float(new_outputs.std()), 1e-9)
     model.head.load_state_dict({"weight": slope * fit.weights[None], "bias": mean - slope * new_outputs.mean()[None]})
     model.config.interval_radius = float(np.quantile(errors, COVERAGE) * spread * (scale.score_max - scale.score_min))
+    noise = float(np.sqrt(np.mean(np.square(errors))) * spread / LOGISTIC_DEVIATION)
+    model.config.confidence = vars(Confidence(even_cuts(scale).tolist(), noise, 0))
     return {"ridge_penalty": fit.penalty, "correlation_on_other_prompts": fit.correlation}

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.features.cache import caching_in
+from essay_scoring.features.places import caching_in
 from essay_scoring.features.sentences import SentenceVectors
 from essay_scoring.marking import changes
 from essay_scoring.marking.assignment import Assignment
@@ -143,7 +143,7 @@ class Worker:
         if not name:
             scorer = classes.train_on_class(assignment, self.recipe, self._earlier_scorer(stored))
         elif folder := self.registry.path_of(name):
-            scorer = classes.load_for_class(assignment, folder, self.recipe.precision)
+            scorer = classes.load_for_class(assignment, folder, self.recipe)
         else:
             raise InputError(f"The saved scorer {name} is no longer there.")
         self._last_scorer = {wanted: scorer}

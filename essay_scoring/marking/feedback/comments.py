@@ -6,7 +6,7 @@ from dataclasses import replace
 from essay_scoring.errors import InputError
 from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.records import Comment, FeedbackSettings, Note, Span, Submission
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.model.format2_typography import PlainText, in_plain_characters
 
 LONGEST_COMMENT = 1000
 MOST_STEPS = 2
@@ -22,7 +22,7 @@ def checked_words(text: str) -> str:
 
 def find_passage(essay: Submission, passage: str, near: int = 0) -> Span | None:
     """Whatever its spacing. If it is there twice, the one that starts nearest. No passage means the whole essay."""
-    words = plain_text(passage).text.split()
+    words = in_plain_characters(PlainText(passage)).text.split()
     if not words:
         return None
     spans = [found.span() for found in re.finditer(r"\s+".join(map(re.escape, words)), essay.shown)]

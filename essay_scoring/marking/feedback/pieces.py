@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from essay_scoring.marking.records import Score, Span
+from essay_scoring.marking.records import Score, Span, Submission
 from essay_scoring.model.explanation import LEFT_OUT
-from essay_scoring.model.format2_typography import plain_text
 
 MOST_COMPARED = 5000  # words; the comparison's time grows with the square
 
@@ -39,13 +38,13 @@ def pieces_of(text: str, passages: Sequence[Marked]) -> list[Piece]:
     return pieces
 
 
-def measured(text: str, score: Score) -> list[Piece]:
-    """With the passages that moved the scorer, and those that it left out."""
+def measured(essay: Submission, score: Score) -> list[Piece]:
+    """With the passages that moved the scorer, those that it doubted, and those that it left out."""
     labelled = [(passage, "left_out", f"Left out: {LEFT_OUT[passage['reason']]}") for passage in score.left_out]
+    labelled += [(passage, "doubtful", f"Doubtful: {LEFT_OUT[passage['reason']]}") for passage in score.doubtful]
     for kind, label in (("raising", "Adds more than its length"), ("lowering", "Adds less than its length")):
         labelled += [(passage, kind, label) for passage in score.explanation.get(kind, [])]
-    passages = [Marked((passage["start"], passage["end"]), kind, label) for passage, kind, label in labelled]
-    return [Piece(plain_text(piece.text).text, piece.kind, piece.label) for piece in pieces_of(text, passages)]
+    return pieces_of(essay.shown, [Marked(essay.shown_span(passage), kind, label) for passage, kind, label in labelled])
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def _show(
         pupil=assignment.pupil_of.get(row),
         reasons=explanation.get("reasons"),
         noted=essay_notes(screens, assignment, essay),
-        measured=measured(essay.text, essay.score) if essay.score else [],
+        measured=measured(essay, essay.score) if essay.score else [],
         checks=checks.get(row, []),
         has_doubts=any(check.kind not in HOLDING_BACK for check in checks.get(row, [])),
         is_accepted=is_accepted(essay),

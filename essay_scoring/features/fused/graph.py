@@ -1,0 +1,103 @@
+"""Writing the layers of a BERT or a RoBERTa as a graph of ONNX Runtime's fused operators.
+
+The graph reads one window's embeddings, shaped (1, tokens, hidden), so it has no padding and no mask. It gives the
+first token, the mean and the maximum at each layer, shaped (layers, 3, hidden).
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from essay_scoring.model.int8 import Int8Layer
+
+INPUT, OUTPUT = "embeddings", "statistics"
+FUSED = "com.microsoft"  # the domain of the fused operators
+IR_VERSION, OPSET = 9, 17
+
+
+class _Graph:
+    """Each method adds nodes, and gives the name of their result."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def constant(self, value: Tensor | np.ndarray) -> str:
+        name = f"constant_{len(self.constants)}"
+        array = value.detach().contiguous().numpy() if isinstance(value, Tensor) else value
+        self.constants.append(numpy_helper.from_array(array, name))
+        return name
+
+    def outputs_of(self, count: int, operator: str, *inputs: str | Tensor | np.ndarray, **attributes: Any) -> list[str]:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        outputs = [f"value_{len(self.nodes)}_{place}" for place in range(count)]
+        self.nodes.append(helper.make_node(operator, names, outputs, **attributes))
+        return outputs
+
+    def add(self, operator: str, *inputs: str | Tensor | np.ndarray, **attributes: Any) -> str:
+        return self.outputs_of(1, operator, *inputs, **attributes)[0]
+
+    def product(self, tokens: str, weight: Tensor) -> str:
+        """A linear layer without its bias, which the next fused operator adds."""
+        return self.add("MatMul", tokens, weight.T)
+
+    def layer(self, states: str, layer: Any, heads: int) -> str:
+        projections = [layer.attention.self.query, layer.attention.self.key, layer.attention.self.value]
+        joined = self.product(states, torch.cat([projection.weight for projection in projections]))
+        biases = torch.cat([projection.bias for projection in projections])
+        queries_keys_values = self.outputs_of(3, "Split", joined, axis=2)
+        attended = self.add("MultiHeadAttention", *queries_keys_values, biases, num_heads=heads, domain=FUSED)
+        states = self.added_and_normalised(states, attended, layer.attention.output)
+        widening = layer.intermediate.dense
+        widened = self.add("BiasGelu", self.product(states, widening.weight), widening.bias, domain=FUSED)
+        return self.added_and_normalised(states, widened, layer.output)
+
+    def added_and_normalised(self, states: str, change: str, block: Any) -> str:
+        norm = block.LayerNorm
+        inputs = self.product(change, block.dense.weight), states, norm.weight, norm.bias, block.dense.bias
+        return self.add("SkipLayerNormalization", *inputs, epsilon=norm.eps, domain=FUSED)
+
+    def statistics(self, states: str) -> str:
+        first = self.add("Gather", states, np.array([0]), axis=1)
+        mean, greatest = (self.add(operator, states, axes=[1]) for operator in ("ReduceMean", "ReduceMax"))
+        return self.add("Concat", first, mean, greatest, axis=1)
+
+
+class _Int8Graph(_Graph):
+    """The same sums as `Int8Layer`, in whole numbers."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__()
+        self.limit = limit
+
+    def product(self, tokens: str, weight: Tensor) -> str:
+        layer = Int8Layer(weight.detach(), self.limit)
+        rows = self.add("Mul", tokens, layer.shrinking)
+        lowest, highest = (self.add(operator, rows, axes=[2]) for operator in ("ReduceMin", "ReduceMax"))
+        span = self.add("Max", self.add("Sub", highest, lowest), np.array(1e-12, np.float32))
+        steps = self.add("Div", span, np.array(255, np.float32))
+        each_step = self.add("Reshape", steps, np.array([-1]))
+        levels = self.add("QuantizeLinear", self.add("Sub", rows, lowest), each_step, axis=1)
+        inputs = levels, layer.whole.T, np.array(1, np.float32), layer.scales
+        products = self.add("MatMulIntegerToFloat", *inputs, domain=FUSED)
+        return self.add("Add", self.add("Mul", products, steps), self.add("Mul", lowest, layer.sums))
+
+
+@torch.no_grad()
+def graph_of(encoder: Any, int8_weight_limit: int | None) -> bytes:
+    """In fp32, unless it is given a limit."""
+    graph = _Int8Graph(int8_weight_limit) if int8_weight_limit else _Graph()
+    layers, config, norm = encoder.encoder.layer, encoder.config, encoder.embeddings.LayerNorm
+    states, statistics = graph.add("LayerNormalization", INPUT, norm.weight, norm.bias, epsilon=norm.eps), []
+    for layer in layers:
+        states = graph.layer(states, layer, config.num_attention_heads)
+        statistics.append(graph.statistics(states))
+    graph.nodes.append(helper.make_node("Concat", statistics, [OUTPUT], axis=0))
+    embeddings = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, "tokens", config.hidden_size])
+    output = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [len(layers), 3, config.hidden_size])
+    whole = helper.make_graph(graph.nodes, "encoder", [embeddings], [output], graph.constants)
+    operators = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
+    return helper.make_model(whole, opset_imports=operators, ir_version=IR_VERSION).SerializeToString()

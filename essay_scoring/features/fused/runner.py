@@ -1,0 +1,123 @@
+"""Building an encoder's graph once, checking it against torch, and reading essays with it."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from essay_scoring.errors import SaveError
+from essay_scoring.features.encoders import first_position
+from essay_scoring.features.entries import can_use_entries, entries_by_torch, layer_digests
+from essay_scoring.features.places import shared_cache
+from essay_scoring.files import write_atomically
+from essay_scoring.model.encoded import EncodedEssay
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+
+logger = logging.getLogger(__name__)
+
+GRAPH_VERSION = 1
+FAMILIES = ("bert", "roberta", "xlm-roberta")
+LARGEST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph itself
+KEPT_GRAPHS = 4  # in the cache; BERT-base's is 340 MB
+TRIAL_TOKENS = 40
+# Of the vectors' size. Two int8 passes round differently, but sums that overflow are several times further apart.
+TOLERANCES = {"fp32": 1e-4, "int8": 0.03}
+
+_built: WeakKeyDictionary[Any, dict[tuple, "FusedEncoder | None"]] = WeakKeyDictionary()  # by encoder
+_building = threading.Lock()
+
+
+class FusedEncoder:
+    def __init__(self, graph: bytes | str, threads: int) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.enable_mem_pattern = False  # it would keep a plan for each length
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.threads = threads
+
+    def entries(self, encoder: Any, essays: Sequence[EncodedEssay], progress: Callable[[int], object]) -> Tensor:
+        """Shaped (essays, layers, statistics, hidden). Windows are read side by side, one to a core."""
+        windows = [window for essay in essays for window in essay.windows]
+        pool, entries = ThreadPoolExecutor(self.threads), []
+        try:
+            results = pool.map(lambda window: self._read(encoder, window), windows)
+            for essay in essays:
+                first, mean, greatest = np.stack([next(results) for _ in essay.windows]).transpose(2, 0, 1, 3)
+                lengths = np.array([len(window) for window in essay.windows], np.float32)
+                entries.append(np.stack([first.mean(0), np.average(mean, 0, lengths), greatest.max(0)], 1))
+                progress(essay.tokens)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return torch.from_numpy(np.stack(entries))
+
+    def _read(self, encoder: Any, window: list[int]) -> np.ndarray:
+        """The embeddings are looked up with NumPy: torch would start threads of its own in each of these."""
+        tables = encoder.embeddings
+        words, places, kinds = (
+            table.weight.detach().numpy()
+            for table in (tables.word_embeddings, tables.position_embeddings, tables.token_type_embeddings)
+        )
+        first = first_position(encoder)
+        embeddings = words[window] + kinds[0] + places[first : first + len(window)]
+        return self.session.run(None, {"embeddings": embeddings[None]})[0]
+
+
+def suits(model: BertForEssayScoring, precision: str) -> bool:
+    config = model.encoder.config
+    is_stock = config.model_type in FAMILIES and config.hidden_act == "gelu" and not config.is_decoder
+    if not (is_stock and precision in TOLERANCES and model.device.type == "cpu" and can_use_entries(model)):
+        return False
+    return sum(weights.nbytes for weights in model.encoder.encoder.parameters()) < LARGEST_BYTES
+
+
+def fused_encoder(model: BertForEssayScoring, precision: str) -> FusedEncoder | None:
+    """None where torch must do the work. Scorers that share an encoder share its graph."""
+    if not suits(model, precision):
+        return None
+    limit = model.config.int8_weight_limit if precision == "int8" else None
+    weights = tuple((tensor.data_ptr(), tensor._version) for tensor in model.encoder.parameters())
+    key = weights, limit, torch.get_num_threads()
+    with _building:
+        if key not in _built.get(model.encoder, {}):
+            still_true = {other: x for other, x in _built.get(model.encoder, {}).items() if other[0] == weights}
+            _built[model.encoder] = still_true | {key: _checked(model, precision, _load_or_build(model, limit))}
+        return _built[model.encoder][key]
+
+
+def _load_or_build(model: BertForEssayScoring, limit: int | None) -> FusedEncoder:
+    folder, threads = shared_cache() / f"graphs-v{GRAPH_VERSION}", torch.get_num_threads()
+    path = folder / f"{layer_digests(model)[-1].hex()}-{limit or 'fp32'}.onnx"
+    with suppress(Exception):  # missing or damaged; ONNX Runtime's errors share no other base
+        fused = FusedEncoder(str(path), threads)
+        path.touch()
+        return fused
+    from essay_scoring.features.fused.graph import graph_of
+
+    graph = graph_of(model.encoder, limit)
+    with suppress(SaveError, OSError):  # with a cache that cannot be written, it is built each time
+        write_atomically(path, graph)
+        for old in sorted(folder.glob("*.onnx"), key=lambda file: -file.stat().st_mtime)[KEPT_GRAPHS:]:
+            old.unlink()
+    return FusedEncoder(graph, threads)
+
+
+def _checked(model: BertForEssayScoring, precision: str, fused: FusedEncoder) -> FusedEncoder | None:
+    config = model.encoder.config
+    tokens = np.linspace(config.vocab_size // 10, config.vocab_size - 1, min(TRIAL_TOKENS, model.config.window_size))
+    trial = [EncodedEssay([tokens.astype(int).tolist()], [], False, [], {})]
+    ours, exact = fused.entries(model.encoder, trial, int), entries_by_torch(model, trial, precision, int)
+    if (ours - exact).norm() <= TOLERANCES[precision] * exact.norm():
+        return fused
+    logger.warning(f"On this processor the fused encoder does not give torch's {precision} vectors, so torch is used.")
+    return None

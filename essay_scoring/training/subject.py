@@ -1,0 +1,98 @@
+"""Teaching the detector a class's subject. Its network is the same for every class, and comes with the library."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from essay_scoring.model.format2_passages import Words, word_hash
+from essay_scoring.model.format3_detector import inputs_of, log_odds_of, measures_of, most_suspect
+from essay_scoring.model.format3_sentences import STEMS, ClassStatistics, Sentences, unit
+from essay_scoring.model.format3_writing import DICTIONARY_BITS
+from essay_scoring.model.text import Reader
+
+GENERAL_WEIGHTS = Path(__file__).with_name("general_weights.json")  # `benchmarks.validity.general_weights` writes it
+FEWEST_USERS = 3  # a rarer word, which might be a name, leaves no trace in the model
+GENERAL_WORDS = 5000  # the commonest, which stand for general text
+BRITISH_SPELLINGS = (
+    (r"(?<=[iy])z(?=e|ing|ation|able)", "s"),
+    (r"(?<=\w\w)or(?=(?:s|ed|ing|ite|ites|ful|less|able|hood|al)?$)", "our"),
+    (r"(?<=[tb])er(?=s?$)", "re"),
+    (r"(?<=\w\w[ea])l(?=ed$|ing$|[eo]rs?$|ous$)", "ll"),
+    (r"(?<=en)se(?=s?$)", "ce"),
+)
+
+
+@cache
+def _dictionary() -> np.ndarray:
+    """The word list is American, so each word's British spelling is added."""
+    from spellchecker import SpellChecker
+
+    american = "\n".join(SpellChecker().word_frequency.keys())
+    words = set(american.split())
+    for pattern, replacement in BRITISH_SPELLINGS:
+        words.update(re.sub(pattern, replacement, american, flags=re.MULTILINE).split())
+    bits = np.zeros(DICTIONARY_BITS, bool)
+    bits[[word_hash.__wrapped__(word) % DICTIONARY_BITS for word in words]] = True
+    return np.packbits(bits)
+
+
+@cache
+def _general_weights() -> dict[str, Any]:
+    return json.loads(GENERAL_WEIGHTS.read_text("utf-8"))
+
+
+def fit_general_vector(reader: Reader) -> None:
+    """By Zipf's law, from each word's place in the vocabulary."""
+    assert reader.embed
+    tokens = np.flatnonzero(reader.statistics.is_word)[:GENERAL_WORDS]
+    weights = reader.statistics.token_weights[tokens] / np.arange(4, len(tokens) + 4)
+    vector = weights @ reader.embed(tokens) / max(weights.sum(), 1e-9)
+    reader.statistics.general_vector[: len(vector)] = vector
+
+
+def take_general_knowledge(reader: Reader) -> dict[str, float]:
+    """Fill in all that does not depend on the class, and give the usual places of the words that open sentences."""
+    statistics, weights = reader.statistics, _general_weights()
+    fit_general_vector(reader)
+    statistics.detector_hidden[:], statistics.detector_output[:] = weights["hidden"], weights["output"]
+    if reader.config.writing_measures:
+        statistics.dictionary[:] = _dictionary()
+    return dict(weights["usual_places"]) if reader.config.writing_measures else {}
+
+
+def fit_subject(statistics: ClassStatistics, essays: Sequence[Sentences]) -> None:
+    users = np.bincount(np.concatenate([np.unique(essay.stems) for essay in essays]), minlength=STEMS)
+    statistics.stem_shares[:] = (users * (users >= FEWEST_USERS) / len(essays)).astype(np.float16)  # as a head is saved
+    direction = unit(np.mean([unit(essay.vectors.sum(0)) for essay in essays], 0))
+    statistics.subject_vector[: len(direction)] = direction
+
+
+def scaling_of(measures: Sequence[np.ndarray]) -> np.ndarray:
+    sentences = np.concatenate(measures)
+    return np.array([sentences.mean(0), sentences.std(0).clip(min=1e-3)])
+
+
+class DetectorFit:
+    """Each essay is measured against the others alone, as a new essay will be."""
+
+    def __init__(self, reader: Reader, answers: Sequence[Words]) -> None:
+        self.statistics, self.limits = reader.statistics, reader.config.passage_limits
+        self.essays = {row: reader.sentences(words) for row, words in enumerate(answers) if words.matches}
+        self.measures: dict[int, np.ndarray] = {}
+
+    def measure_held_out(self, kept: Sequence[int]) -> None:
+        fit_subject(self.statistics, [self.essays[row] for row in kept if row in self.essays])
+        for row in sorted(self.essays.keys() - set(kept)):
+            self.measures[row] = measures_of(self.essays[row], self.statistics)
+
+    def finish(self) -> list[float]:
+        """Learn from every essay, and give the suspicion that each fell under while it was held out."""
+        fit_subject(self.statistics, list(self.essays.values()))
+        self.statistics.measure_scaling[:] = scaling = scaling_of(list(self.measures.values()))
+        inputs = (inputs_of(self.essays[row], measures, scaling) for row, measures in self.measures.items())
+        return [most_suspect(log_odds_of(rows, self.statistics), self.limits)[0] for rows in inputs]
