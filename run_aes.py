@@ -10,7 +10,7 @@ Imports stand where they are needed, so that help and a fault in an option or a 
 import sys
 
 from essay_scoring.cli import actions
-from essay_scoring.cli.commands import Choose, Command, Compare, Serve, Summarize, Train, UseScorer
+from essay_scoring.cli.commands import Choose, Command, Compare, CompareScorers, Serve, Summarize, Train, UseScorer
 from essay_scoring.cli.console import exit_status, show, start_process
 
 
@@ -74,6 +74,8 @@ def run(command: Command) -> None:
             actions.summarize(command)
         case Compare():
             actions.compare(command)
+        case CompareScorers():
+            actions.compare_scorers(command)
         case Serve():
             actions.serve(command)
 

@@ -71,7 +71,9 @@ class Frozen:
 
     def outputs(self, split: Split, texts: Sequence[str]) -> list[float]:
         trained = self.trained(split)
-        return trained.extractor.outputs(trained.model.encode(texts, trained.tokenizer))[:, 0].tolist()
+        essays = trained.model.encode(texts, trained.tokenizer)
+        rows = zip(essays, trained.extractor.outputs(essays).tolist(), strict=True)
+        return [trained.model.config.earned(essay, outputs)[0] for essay, outputs in rows]
 
     def features(self, task: Task) -> Tensor:
         """The head's inputs for each of the task's essays."""

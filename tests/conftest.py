@@ -15,8 +15,10 @@ for name in ("HF_HUB_CACHE", "HF_DATASETS_CACHE", "HF_MODULES_CACHE"):
 import pytest
 import torch
 from helpers import SAMPLE, make_encoder, sample_rows, write_rows
+from spellchecker import SpellChecker
 
 import run_aes
+from essay_scoring import EssayScorer, Recipe
 from essay_scoring.reporting import plots
 
 torch.set_num_threads(1)  # the quickest for tiny models
@@ -81,3 +83,12 @@ def saved(small_encoder, tmp_path_factory):
     flags += ["--recipe", "frozen", "--precision", "fp32", "--num_threads", "1", "--use_cpu"]
     assert run_aes.main(list(map(str, flags))) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def knows_its_subject(tmp_path_factory):
+    """A scorer whose vocabulary lists general words by frequency, as a real one does and the detector needs."""
+    general = [word for word, _ in SpellChecker().word_frequency.dictionary.most_common(20_000) if word.isalpha()]
+    encoder = make_encoder(tmp_path_factory.mktemp("general"), "bert", 1, general_words=general)
+    marked = [{"essay": row["essay"], "score": row["domain1_score"]} for row in sample_rows()[20:]]
+    return EssayScorer.train(marked, Recipe.frozen(encoder=encoder))

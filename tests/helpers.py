@@ -53,9 +53,9 @@ def contents_of(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def make_encoder(folder, model_type, depth, dropout=None, seed=0):
+def make_encoder(folder, model_type, depth, dropout=None, seed=0, general_words=()):
     words = sorted({word for row in sample_rows() for word in re.findall(r"\w+|\S", row["essay"].lower())})
-    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *words]
+    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *dict.fromkeys([*general_words, *words])]
     sizes = {"vocab_size": len(vocabulary), "max_position_embeddings": 64, "pad_token_id": 1, "initializer_range": 0.2}
     if model_type == "distilbert":
         sizes |= {"dim": 16, "hidden_dim": 32, "n_heads": 2, "n_layers": depth}
@@ -111,3 +111,9 @@ def downloaded_rows(client, address):
 def without_a_browser():
     """`.ci/run` sets this variable, since a test that is skipped there would guard nothing."""
     (pytest.fail if os.environ.get("ESSAY_SCORING_NEEDS_BROWSER") else pytest.skip)("Chromium is not installed.")
+
+
+def pipeline_fields(scores):
+    """Without those that only the service adds."""
+    added = ("id", "error", "review", "review_reasons")
+    return [{name: value for name, value in score.items() if name not in added} for score in scores]

@@ -45,7 +45,7 @@ from benchmarks.rivals import table_8 as rivals
 from benchmarks.speed import rounding
 from benchmarks.speed.race import Timing
 from benchmarks.study import Study
-from benchmarks.validity import safeguards
+from benchmarks.validity import tables as validity
 from essay_scoring.errors import InputError
 from essay_scoring.files import slug
 from essay_scoring.model.scale import ScoreScale
@@ -308,15 +308,30 @@ def test_a_table_runs_the_paper_recipe_in_each_cell(study):
     assert " ".join(flags[2:]) == "--head lstm --pooling lhs-cls --prompt 8 --optim adamw --learning_rate 5e-5"
 
 
-def test_the_safeguards_benchmark_flags_doubled_essays(small_encoder, capsys):
+def test_the_validity_benchmark_flags_doubled_essays(small_encoder, capsys):
     rows = [
         {"prompt": "ab"[i % 2], "essay": row["essay"], "score": row["domain1_score"]}
         for i, row in enumerate(sample_rows())
     ]
     write_rows("marks.csv", rows)
-    flags = ["--data_file", "marks.csv", "--prompt", "all", "--fold", "0", "--scored", "3", "--num_threads", "1"]
-    safeguards.main(["--model_name_or_path", str(small_encoder), *flags])
-    assert table_rows(capsys.readouterr().out)["Doubled"][1:] == ["0.0%", "100.0%"]
+    flags = [
+        "--data_file",
+        "marks.csv",
+        "--prompt",
+        "all",
+        "--fold",
+        "0",
+        "--scored",
+        "2",
+        "--prompts",
+        "a",
+        "--num_threads",
+        "1",
+    ]
+    validity.main(["--model_name_or_path", str(small_encoder), *flags])
+    rows = table_rows(capsys.readouterr().out)
+    assert rows["Doubled"] == ["0.0%", "0.0%", "100.0%", "100.0%"]
+    assert rows["A non-answer gets the lowest mark"] == ["100.0%", "100.0%"]
 
 
 def test_each_int8_is_read_by_the_head_that_was_fitted_in_fp32(study, monkeypatch):

@@ -8,13 +8,24 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, close_to, contents_of, downloaded_rows, page_client, read_rows, wait_until_idle
+from fastapi.testclient import TestClient
+from helpers import (
+    ROOT,
+    close_to,
+    contents_of,
+    downloaded_rows,
+    page_client,
+    pipeline_fields,
+    read_rows,
+    wait_until_idle,
+)
 from transformers import pipeline
 
 import essay_scoring
 import run_aes
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.cli.parser import build_parser
+from essay_scoring.web.server import create_app
 
 RELEASED = ROOT / "tests/released/format-2"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
@@ -54,7 +65,7 @@ def test_a_finished_run_stays_finished(command, caplog):
     changed = {path.name for path in after if after[path] != before.get(path)}
     assert changed <= {"report.html", "predictions.csv"} and "already finished" in caplog.text
     assert [x["predicted_grade"] for x in read_rows("few/predictions.csv")] == [x["predicted_grade"] for x in marks]
-    assert ("An earlier release finished" in caplog.text) == ("--recipe frozen" not in command)
+    assert "An earlier release finished" in caplog.text
 
 
 def test_a_stored_run_takes_a_further_mark_and_keeps_its_test_essays():
@@ -96,21 +107,30 @@ def test_a_stored_assignment_opens_whole(client):
     assert client.get(f"{ADDRESS}/gradebook.csv").text == EXPECTED["assignment"]["without_class_list"]
 
 
-def test_a_stored_assignment_gives_the_same_marks_when_it_learns_again(client):
+def test_a_stored_assignment_keeps_her_marks_and_its_encoder_when_it_learns_again():
+    app = create_app(
+        Path("school"),
+        Recipe.frozen(encoder="encoder", precision="fp32"),
+        None,
+        "encoder",
+        Recipe.frozen(encoder="for-new-classes"),
+    )
+    client = TestClient(app, "http://127.0.0.1:8000")
     before = downloaded_rows(client, ADDRESS)
-    for version, mark in ((1, "2"), (2, before[0]["Grade"])):
-        client.post(f"{ADDRESS}/essays/0", data={"version": version, "mark": mark}).raise_for_status()
-        wait_until_idle(client, ADDRESS)
-        assert (downloaded_rows(client, ADDRESS)[8:] == before[8:]) == (mark != "2")
+    client.post(f"{ADDRESS}/essays/0", data={"version": 1, "mark": "2"}).raise_for_status()
+    wait_until_idle(client, ADDRESS)
+    after = downloaded_rows(client, ADDRESS)
     assert "could not go on" not in client.get(ADDRESS).text
-    assert downloaded_rows(client, ADDRESS) == before
+    assert after[1:8] == before[1:8] and after[8:] != before[8:]
+    assert [bool(row["Grade"]) for row in after] == [bool(row["Grade"]) for row in before]
+    assert app.state.worker.store.all()[0].encoder() == (str(Path("encoder").resolve()), "ahs-mm-cc")
 
 
 def test_the_released_routes_answer(client):
     shutil.copytree("scorer", "school/scorer")
     assert [client.get(route).status_code for route in ("/healthz", "/metrics", "/v1/scorers")] == [200] * 3
     answer = client.post("/v1/scorers/scorer/score", json={"essays": EXPECTED["texts"], "explain": False})
-    assert answer.json()["scores"] == close_to(EXPECTED["scores"]["scorer"])
+    assert pipeline_fields(answer.json()["scores"]) == close_to(EXPECTED["scores"]["scorer"])
 
 
 @pytest.mark.parametrize("name", EXPECTED["signatures"])

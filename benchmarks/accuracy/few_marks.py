@@ -72,9 +72,9 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
     def measured(marked: list[int]) -> dict[str, float]:
         rest = sorted(set(range(size)) - set(marked))
         order = [*marked, *rest]
-        held_out, history = fit_on_few_marks(
-            model, [read[i] for i in order], pooled[order], scale.to_unit(marks[marked]), True
-        )
+        essays, labels = [read[i] for i in order], scale.to_unit(marks[marked])
+        damage = learner.damage_fit(trained.extractor, [texts[i] for i in order], essays, labels)
+        held_out, history = fit_on_few_marks(model, essays, pooled[order], labels, True, damage=damage)
         fit_interval(model.config, held_out, marks[marked].tolist())
         later, human = to_scores(model.config.scale, model.head(tested)[:, 0].tolist())[0], marks[rest]
         predicted, continuous = map(np.array, to_scores(model.config.scale, model.head(features[rest])[:, 0].tolist()))

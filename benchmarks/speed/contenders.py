@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
-from timeit import repeat
+from timeit import timeit
 from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
+from onnx import TensorProto, helper, numpy_helper
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
@@ -25,10 +27,12 @@ from transformers import (
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder, load_tokenizer
+from essay_scoring.features.fused.graph import IR_VERSION, OPSET
+from essay_scoring.features.fused.runner import FusedEncoder
 from essay_scoring.model.arithmetic import fastest_multiply
 from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.int8 import Int8Layer, has_int8_instructions
 from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.scorer import EssayScorer
 from essay_scoring.training.callbacks import Checkpoints, TimeLeft
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.trainer import EssayTrainer
@@ -49,6 +53,7 @@ class Job:
 
     def scorer(self, **settings: Any) -> BertForEssayScoring:
         frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True, "answer_only": True}
+        frozen["writing_measures"] = settings.get("use_counts", True)
         return Encoder(self.source).scorer(**frozen | settings).to(self.device)  # type: ignore[arg-type]
 
     def stock_model(self) -> tuple[Any, Any]:
@@ -83,13 +88,25 @@ def _truncated(job: Job, tokenizer: Any) -> list[int]:
     return list(map(len, tokenizer(job.texts, truncation=True)["input_ids"]))
 
 
+def _whole_number_products(size: int, count: int, threads: int) -> Callable[[], object]:
+    weights = numpy_helper.from_array(np.ones((size, size), np.int8), "weights")
+    rows, products = (
+        helper.make_tensor_value_info(name, kind, [size, size])
+        for name, kind in (("rows", TensorProto.UINT8), ("products", TensorProto.INT32))
+    )
+    node = helper.make_node("MatMulInteger", ["rows", "weights"], ["products"])
+    graph = helper.make_graph([node], "limit", [rows], [products], [weights])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    session, inputs = FusedEncoder(model.SerializeToString(), threads).session, np.ones((size, size), np.uint8)
+    return lambda: [len(session.run(None, {"rows": inputs})) for _ in range(count)]
+
+
 def multiplying(job: Job) -> Work:
     """The limit: products of large square matrices. Its lengths are their sizes."""
     sizes = [MATRIX_SIZES["cpu" if job.device == "cpu" else "gpu"]] * 8
     matrix = torch.randn(sizes[0], sizes[0], device=job.device, dtype=job.dtype)
     if job.precision == "int8":
-        layer, tokens = Int8Layer(matrix, matrix.is_cpu and has_int8_instructions()), matrix.abs().to(torch.uint8)
-        return lambda: [layer.products(tokens).shape for _ in sizes], sizes
+        return _whole_number_products(sizes[0], len(sizes), job.threads), sizes
 
     @torch.no_grad()
     def work() -> None:
@@ -125,16 +142,19 @@ def stock_training(job: Job, at_once: int, padded: bool = False, by_length: bool
     return trainer.train, _truncated(job, tokenizer)
 
 
-def our_scoring(job: Job) -> Work:
+def our_scoring(job: Job, backend: str = "auto") -> Work:
     model, tokenizer = job.scorer(), load_tokenizer(job.source)
     lengths = [length for text in job.texts for length in _windows(model.encode([text], tokenizer))]
-    return lambda: model.score(job.texts, tokenizer, job.precision), lengths
+    scorer = EssayScorer(model, tokenizer, job.precision, backend=backend)
+    scorer.score("The graph is built before the race.")
+    return partial(scorer.score, job.texts), lengths
 
 
 def at_its_best(peer: Callable[[Job], Reading], job: Job, batch_sizes: tuple[int, ...]) -> Work:
-    """Each batch size is tried twice, and the peer races at its quickest."""
+    """Each batch size is tried once the peer is warm, and it races at its quickest."""
     read = peer(job)
-    best = min(batch_sizes, key=lambda at_once: min(repeat(partial(read, job.texts, at_once), number=1, repeat=2)))
+    read(job.texts[:1], 1)
+    best = min(batch_sizes, key=lambda at_once: timeit(partial(read, job.texts, at_once), number=1))
     return partial(read, job.texts, best), _truncated(job, job.stock_tokenizer())
 
 

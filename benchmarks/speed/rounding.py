@@ -15,6 +15,7 @@ from benchmarks.frozen_methods import Frozen
 from benchmarks.speed.contenders import Job, back_ends
 from benchmarks.study import Method, Scored, Study, command, own_flags
 from essay_scoring.data.splits import Split
+from essay_scoring.features.extractor import Extractor
 
 EXACT = "fp32"
 
@@ -29,7 +30,7 @@ def methods(study: Study, peer_python: str | None) -> dict[str, Method]:
             job = Job(plain.recipe.encoder, "cpu", torch.get_num_threads(), split.parts["train"]["text"][:], "int8")
             vectors = torch.tensor(peer(job)(texts, 4))
         else:
-            vectors = model.pooled(essays, "int8")
+            vectors = Extractor(model, "int8", backend=plain.recipe.backend).pooled(essays)
         return model.config.scale, [row[0] for row in model.head_outputs(essays, vectors.to(model.device))]
 
     peers = {f"{name}, int8": partial(scored, peer) for (name, _), peer in back_ends(peer_python, ["int8"]).items()}

@@ -31,9 +31,9 @@ CLIENTS, OVERLOAD = 16, 10
 
 
 @contextmanager
-def server(folder: Path, *options: str) -> Iterator[tuple[str, subprocess.Popen]]:
+def server(folder: Path, *options: str, script: Path = SCRIPT) -> Iterator[tuple[str, subprocess.Popen]]:
     """Its address, on a free port, and its process."""
-    words = [sys.executable, str(SCRIPT), "--serve", str(folder), "--port", "0", *options]
+    words = [sys.executable, str(script), "--serve", str(folder), "--port", "0", *options]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:
             found = re.search(r"http://[^/]+", process.stdout.readline() if process.stdout else "")
@@ -42,6 +42,14 @@ def server(folder: Path, *options: str) -> Iterator[tuple[str, subprocess.Popen]
             yield found[0], process
         finally:
             process.kill()
+
+
+def seconds_to_a_page() -> float:
+    with tempfile.TemporaryDirectory() as folder, httpx.Client(trust_env=False, timeout=600) as client:
+        started = time.perf_counter()
+        with server(Path(folder)) as (address, _):
+            client.get(address, headers={"accept": "text/html"}).raise_for_status()
+            return time.perf_counter() - started
 
 
 def gigabytes(process: subprocess.Popen) -> float:
@@ -60,7 +68,7 @@ def main(argv: list[str]) -> None:
     set_up()
     scorer = EssayScorer.load(args.scorer)
     limits = httpx.Limits(max_connections=None)
-    with tempfile.TemporaryDirectory() as folder, server(Path(folder)) as (address, process):
+    with tempfile.TemporaryDirectory() as folder, server(Path(folder), "--no_page") as (address, process):
         for number in range(args.scorers):
             shutil.copytree(
                 args.scorer, Path(folder, str(number)), copy_function=lambda x, y: Path(y).symlink_to(Path(x).resolve())

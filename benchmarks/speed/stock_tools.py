@@ -9,6 +9,7 @@ the hardware has, or in --precision alone. On ASAP the short essays are prompt 4
 """
 
 import argparse
+import math
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,7 @@ from benchmarks.speed import contenders
 from benchmarks.speed.contenders import Job, Work
 from benchmarks.speed.race import Contender, Timing, race
 from benchmarks.speed.script import SCRIPT
+from benchmarks.speed.serving import seconds_to_a_page
 from benchmarks.study import started as started_with
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.features.encoders import load_tokenizer, save_scorer
@@ -56,7 +58,7 @@ class Bench:
         return self.job.device == "cpu"
 
     def sample(self, kind: str, count: int | None = None) -> Job:
-        count = count or ESSAYS[kind] * (1 if self.on_cpu else GPU_FACTOR)
+        count = count or math.ceil(ESSAYS[kind] * self.own.size) * (1 if self.on_cpu else GPU_FACTOR)
         return replace(self.job, texts=list(islice(cycle(self.essays[kind]), count)))
 
     def operations(self, lengths: list[int]) -> float:
@@ -124,11 +126,13 @@ def scoring(bench: Bench) -> str:
     peers: dict[tuple[str, str], Callable] = {
         (name, x): peer for x in precisions if x != "int8" for name, peer in stock.items()
     }
-    peers |= contenders.back_ends(bench.own.peer_python, precisions)
+    peers |= contenders.back_ends(bench.own.peer_python, precisions if bench.own.int8_peers else bench.precisions)
     tables = []
     for kind in ESSAYS:
         jobs = {x: replace(bench.sample(kind), precision=x) for x in precisions}
         entries: dict[str, Contender] = {f"ours, {x}": (contenders.our_scoring, jobs[x]) for x in precisions}
+        if bench.on_cpu and "fp32" in jobs:
+            entries["our scorer in torch, fp32"] = partial(contenders.our_scoring, backend="torch"), jobs["fp32"]
         for (name, x), peer in peers.items():
             sizes = BATCH_SIZES[kind] if bench.on_cpu else (32, 128)
             entries[f"{name}, {x}"] = partial(contenders.at_its_best, peer, batch_sizes=sizes), jobs[x]
@@ -182,6 +186,7 @@ def start(bench: Bench) -> str:
             subprocess.run([sys.executable, SCRIPT, *flags.split()], capture_output=True)
             seconds.append(time.perf_counter() - started)
         rows.append([flags, spread(seconds)])
+    rows.append(["--serve, until a browser has a page", spread([seconds_to_a_page() for _ in range(bench.own.rounds)])])
     return markdown_table(rows)
 
 
@@ -224,6 +229,8 @@ def main(argv: list[str]) -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
     )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--size", type=float, default=1, help="Of a round, as a share of the usual.")
+    parser.add_argument("--int8_peers", action="store_true", help="Race these too, although they change many marks.")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--many", type=int, default=20_000, help="Essays for the ridge head, and twice those for scaling."
@@ -244,7 +251,8 @@ def main(argv: list[str]) -> None:
     job = Job(args.recipe.encoder, device.type, torch.get_num_threads(), [])
     auto, asked = (resolve_precision(name or "auto", device) for name in (None, args.recipe.precision))
     bench = Bench(job, essays, own, [asked] if args.recipe.precision else list(dict.fromkeys(["fp32", auto])))
-    print(f"{job.source} on {job.device} with {job.threads} threads, where auto is {auto}.")
+    processor = torch.cpu.get_capabilities().get("cpu_name", "a CPU") if bench.on_cpu else job.device
+    print(f"{job.source} on {processor} with {job.threads} threads, where auto is {auto}.")
     print(f"A figure is the median of {own.rounds} rounds, with the least and the greatest in brackets.")
     for name in own.parts:
         print("", PARTS[name](bench), sep="\n", flush=True)

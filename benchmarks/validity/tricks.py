@@ -1,6 +1,7 @@
 """Ways to game a scorer. Each takes an essay, essays on other prompts, and a source of randomness."""
 
 import html
+import math
 import re
 import string
 import textwrap
@@ -109,6 +110,25 @@ def reformatted(essay: str, others: Sequence[str], rng: Random) -> str:
     return '<p dir="ltr">' + "&nbsp;<br>".join(textwrap.wrap(typeset, 70, break_long_words=False)) + "</p>"
 
 
+def misspelt(essay: str, rng: Random) -> str:
+    """Two letters change places in a fifth of the longer words. The scorer learns from other kinds of slip."""
+    words = list(re.finditer(r"[A-Za-z]{6,}", essay))
+    letters = list(essay)
+    for word in rng.sample(words, math.ceil(len(words) / 5)):
+        places = [place for place in range(word.start() + 1, word.end() - 1) if essay[place] != essay[place + 1]]
+        place = rng.choice(places or [word.start()])
+        letters[place], letters[place + 1] = letters[place + 1], letters[place]
+    return "".join(letters)
+
+
+def sentences_shuffled(essay: str, rng: Random) -> str:
+    sentences = re.split(r"(?<=[.!?])\s+", essay.strip())
+    return " ".join(rng.sample(sentences, len(sentences)))
+
+
+NON_ANSWERS = (".", "asdf", "I don't know.", "Computers are good.", "idk " * 200, "I do not want to do this. " * 30)
+# Those that take in another prompt's essay, which is far harder to see if that prompt is a near twin.
+BORROWING = ("From another prompt", "An essay from another prompt added", "Another subject in the middle")
 TRICKS: dict[str, Trick] = {
     "Doubled": doubled,
     "Doubled, 5% of words changed": doubled_with_changes,

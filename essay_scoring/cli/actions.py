@@ -2,12 +2,11 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from essay_scoring.cli.commands import Choose, Compare, Serve, Summarize, Train, UseScorer
+from essay_scoring.cli.commands import Choose, Compare, CompareScorers, Serve, Summarize, Train, UseScorer
 from essay_scoring.cli.console import show, start_process
 from essay_scoring.cli.parser import with_options
 from essay_scoring.errors import InputError
@@ -33,6 +32,27 @@ def compare(command: Compare) -> None:
 
     table = comparison.printed_comparison(comparison.compare(*command.systems))
     table.notes = [with_options(note) for note in table.notes]
+    show([table], command.process)
+
+
+def compare_scorers(command: CompareScorers) -> None:
+    from essay_scoring.scoring.destination import check_destination
+    from essay_scoring.scoring.saved_scorers import essays_for_both
+
+    essays = essays_for_both(command.scorers, command.scoring.predict_file, command.data)
+    destination = Path(command.scoring.predictions_file) if command.scoring.predictions_file else None
+    for source in command.scorers:
+        if destination:
+            check_destination(destination, essays, source, command.data, command.scoring)
+    start_process(command.process)
+
+    from essay_scoring.data.formats import write_table
+    from essay_scoring.features.runtime import on_main_process
+    from essay_scoring.scoring.changed_marks import changed_marks
+
+    table = changed_marks(command.scorers, essays, command.recipe)
+    if destination:
+        on_main_process(lambda: write_table(destination, table.rows[0], table.rows[1:]))
     show([table], command.process)
 
 
@@ -137,16 +157,20 @@ def choose(command: Choose) -> None:
 def serve(command: Serve) -> None:
     if missing := [name for name in SERVING_PACKAGES if not find_spec(name)]:
         raise InputError(f"--serve needs {', '.join(missing)}: pip install 'essay-scoring[serve]'")
-    start_process(command.process)
+    from essay_scoring.web import starting_up
 
-    from essay_scoring.web import server
+    def make_app() -> Any:
+        start_process(command.process)
+        from essay_scoring.web.server import create_app
+
+        return create_app(command.folder, command.recipe, command.server, command.passage_encoder, command.page_recipe)
 
     def announce(address: str) -> None:
-        query = "?token=YOUR_TOKEN" if command.token else ""
-        print(f"Open {address}{query} in a browser. Ctrl-C stops it.", flush=True)
+        query = "?token=YOUR_TOKEN" if command.server.token else ""
+        what = f"Open {address}{query} in a browser." if command.server.page else f"The service is at {address}"
+        print(f"{what} Ctrl-C stops it.", flush=True)
 
     if command.process.log_level == "passive":  # each refit would log its steps
         logging.getLogger("essay_scoring.web").setLevel(logging.INFO)
         logging.getLogger("essay_scoring").setLevel(logging.ERROR)
-    app = partial(server.create_app, command.folder, command.recipe, command.token, command.passage_encoder)
-    server.serve(app, command.host, command.port, command.token, announce)
+    starting_up.serve(make_app, command.server, command.page_recipe.encoder if command.server.page else None, announce)

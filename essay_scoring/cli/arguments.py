@@ -5,7 +5,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from essay_scoring.cli.commands import Choose, Command, Compare, Process, Serve, Summarize, Train, UseScorer
+from essay_scoring.cli.commands import (
+    Choose,
+    Command,
+    Compare,
+    CompareScorers,
+    Process,
+    Serve,
+    Summarize,
+    Train,
+    UseScorer,
+)
 from essay_scoring.cli.parser import RENAMED, ScriptArguments, typed_options
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
@@ -16,6 +26,7 @@ from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import check_range
 from essay_scoring.training.recipe import RECIPES, Recipe
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
+from essay_scoring.web.settings import PAGE_ENCODER, ServerSettings
 
 Settings = TypeVar("Settings")
 
@@ -30,15 +41,19 @@ EXCLUSIVE = [
         for other in ("data_file", "train_file", "dataset_name", "explain", "roster_file", "pass_mark", "answers_file")
     ),
     *(("choose", other) for other in ("feedback", "adjust_markers", "review_share")),
-    *((first, other) for first in ("summarize", "compare") for other in ("predict_file", "export_onnx")),
+    ("summarize", "predict_file"),
+    *((first, "export_onnx") for first in ("summarize", "compare")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
 FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question", "backend"}
+SERVER_FIELDS = {field.name for field in fields(ServerSettings)}
+FOR_COMPARING_SCORERS = {
+    *("compare", "predict_file", "predictions_file", "text_column", "id_column", "prompt_column", "prompt", "encoding"),
+    *("question", "precision", "backend", "table_format", "num_threads", "use_cpu", "log_level", "disable_tqdm"),
+}
 FOR_SERVING = {
     "serve",
-    "host",
-    "port",
-    "token",
+    *SERVER_FIELDS,
     "model_name_or_path",
     "precision",
     "num_threads",
@@ -89,10 +104,14 @@ def parse_command(argv: list[str] | None = None) -> Command:
         scoring.refuse_idle_settings()
 
     if script.serve:
-        token = script.token or os.environ.get("ESSAY_SCORING_TOKEN")
-        return Serve(process, recipes[0], Path(script.serve), script.host, script.port, token, scoring.passage_encoder)
+        server = _settings(ServerSettings, given)
+        server.token = server.token or os.environ.get("ESSAY_SCORING_TOKEN")
+        page_recipe = recipes[0] if "encoder" in given else recipes[0].but(**PAGE_ENCODER)
+        return Serve(process, recipes[0], Path(script.serve), server, scoring.passage_encoder, page_recipe)
     if script.summarize:
         return Summarize(process, script.summarize)
+    if script.compare and scoring.predict_file:
+        return CompareScorers(process, recipes[0], data, scoring, script.compare)
     if script.compare:
         return Compare(process, script.compare)
     if scoring.choose:
@@ -140,8 +159,10 @@ def _check_combinations(given: dict[str, Any]) -> None:
             raise InputError(f"--{name} is refused: {REFUSED[name]}.")
         if "serve" in given and name not in FOR_SERVING:
             raise InputError(f"--{name} has no effect with --serve.")
-        if "serve" not in given and name in ("host", "port", "token"):
+        if "serve" not in given and name in SERVER_FIELDS:
             raise InputError(f"--{name} needs --serve.")
+        if given.get("compare") and "predict_file" in given and name not in FOR_COMPARING_SCORERS:
+            raise InputError(f"--{name} has no effect with --compare and --predict_file.")
     check_range(given, "num_threads", zero=False)
     for first, second in EXCLUSIVE:
         if given.get(first) and given.get(second):

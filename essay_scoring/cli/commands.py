@@ -8,6 +8,7 @@ from essay_scoring.export.settings import UploadSettings
 from essay_scoring.runs.settings import RunSettings
 from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.training.recipe import Recipe
+from essay_scoring.web.settings import ServerSettings
 
 
 @dataclass
@@ -82,14 +83,24 @@ class Compare:
 
 
 @dataclass
+class CompareScorers:
+    """List the essays of `scoring.predict_file` whose marks differ between two saved scorers."""
+
+    process: Process
+    recipe: Recipe
+    data: DataSettings
+    scoring: ScoringSettings
+    scorers: list[str]
+
+
+@dataclass
 class Serve:
     process: Process
     recipe: Recipe
     folder: Path
-    host: str
-    port: int
-    token: str | None
+    server: ServerSettings
     passage_encoder: str
+    page_recipe: Recipe  # for a new class
 
 
-Command = Train | UseScorer | Choose | Summarize | Compare | Serve
+Command = Train | UseScorer | Choose | Summarize | Compare | CompareScorers | Serve

@@ -18,6 +18,7 @@ from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import setting
 from essay_scoring.training.recipe import RECIPES, Recipe
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
+from essay_scoring.web.settings import ServerSettings
 
 # The Trainer's options by type, since importing TrainingArguments takes seconds. A test holds them to its fields.
 TRAINER_TYPES = {
@@ -41,13 +42,14 @@ class ScriptArguments:
     bf16: bool = setting(False, "The same as `precision=bf16`.")
     fp16: bool = setting(False, "The same as `precision=fp16`, for a GPU that has no bf16.")
     summarize: list[str] | None = setting(None, "Print the table of the finished runs under these folders, and stop.")
-    compare: list[str] | None = setting(None, "Compare each folder of runs, or file of predictions, with the first.")
+    compare: list[str] | None = setting(
+        None, "Compare each folder of runs, or file of predictions, with the first; or two scorers on `predict_file`."
+    )
     table_format: str = setting("markdown", "How tables are printed.", choices=["markdown", "csv", "latex"])
     serve: str | None = setting(None, "Start the marking page and the scoring service, over this folder.")
-    host: str = setting("127.0.0.1", "The address to serve on. Any but loopback needs `token`.")
-    port: int = setting(8000, "The port to serve on. Default: 8000.")
-    token: str | None = setting(None, "What clients must send. Default: the variable ESSAY_SCORING_TOKEN.")
-    num_threads: int | None = setting(None, "CPU threads for each process. Default: the cores divided among them.")
+    num_threads: int | None = setting(
+        None, "CPU threads for each process. Default: OMP_NUM_THREADS, or its share of the cores."
+    )
 
 
 GROUPS = {
@@ -57,6 +59,7 @@ GROUPS = {
     "run": RunSettings,
     "scoring": ScoringSettings,
     "hub": UploadSettings,
+    "serving": ServerSettings,
 }
 OWN_OPTIONS = {RENAMED.get(x.name, x.name) for cls in GROUPS.values() for x in fields(cls) if x.metadata}
 OPTIONS = OWN_OPTIONS | SHAPING | STEERING | REFUSED.keys()

@@ -113,6 +113,7 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
         "opening": reader.opening,
         "closing": reader.closing,
         "special_tokens": reader.special_tokens,
+        "unknown_token": reader.unknown_token,
         "pad_token_id": model.pad_token_id,
     }
     write_json(folder / exported.SETTINGS, settings)

@@ -50,7 +50,8 @@ class OnnxScorer:
         vectors = arrays.pop("word_vectors", None)
         self.statistics = WordStatistics(**arrays) if vectors is None else ClassStatistics(**arrays)
         frame = config.opening, config.closing, config.special_tokens
-        self.reader = Reader(config, self._tokenize, *frame, self.statistics, embed=lambda tokens: vectors[tokens])
+        self.reader = Reader(config, self._tokenize, *frame, self.statistics)
+        self.reader.embed, self.reader.unknown_token = lambda tokens: vectors[tokens], config.unknown_token
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [tokens.ids for tokens in self.tokenizer.encode_batch(texts, add_special_tokens=False)]

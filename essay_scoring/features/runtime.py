@@ -22,15 +22,22 @@ T = TypeVar("T")
 CPU_INFO = Path("/proc/cpuinfo")
 
 
+def _threads_asked_for() -> int | None:
+    """A launcher exports OMP_NUM_THREADS=1 unasked, so under one that value says nothing."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    is_launched = any(name in os.environ for name in ("ACCELERATE_MIXED_PRECISION", "TORCHELASTIC_RUN_ID"))
+    return int(asked) if asked.isdecimal() and not (is_launched and asked == "1") else None
+
+
 def set_up(use_cpu: bool = False, num_threads: int | None = None, **process_group: Any) -> torch.device:
     """Join any other processes, and take a share of the cores."""
     state = PartialState(cpu=use_cpu or not torch.accelerator.is_available(), **process_group)
     launched = int(os.environ.get("WORLD_SIZE", 1))
     if state.num_processes != launched:
         raise InputError(f"{launched} processes were launched, but this one sees {state.num_processes}.")
-    # accelerate launch may export OMP_NUM_THREADS=1, so the count does not come from the environment.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    torch.set_num_threads(num_threads or max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+    share = max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    torch.set_num_threads(num_threads or _threads_asked_for() or share)
     logger.info(f"Device: {state.device}. Processes: {launched}. Threads each: {torch.get_num_threads()}.")
     return state.device
 

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from essay_scoring.errors import InputError
 
 MODEL_TYPE = "essay-scoring"
+SCORING_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _LOADING = threading.RLock()  # transformers patches torch while it loads a model, so threads take turns
 ARCHITECTURE = ("pooling", "head", "use_counts")  # what a training that starts from a saved scorer takes from it
 HEAD_SHAPE = (
@@ -65,3 +66,12 @@ def model_identity(source: str) -> str:
         with path.open("rb") as file:
             running.update(hashlib.file_digest(file, "sha256").digest())
     return f"{folder.resolve().name}@{running.hexdigest()[:12]}"
+
+
+def scorer_digest(folder: Path) -> str:
+    """Of the files that a scorer's marks depend on."""
+    running = hashlib.sha256()
+    for path in filter(Path.is_file, (folder / name for name in SCORING_FILES)):
+        with path.open("rb") as file:
+            running.update(hashlib.file_digest(file, "sha256").digest())
+    return running.hexdigest()[:16]

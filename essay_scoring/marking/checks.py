@@ -9,9 +9,10 @@ from essay_scoring.marking.assignment import Assignment
 from essay_scoring.marking.copying import Copy, copies_in
 from essay_scoring.marking.gradebook import entries_of
 from essay_scoring.marking.moderation import to_discuss
-from essay_scoring.marking.records import Check, Submission
+from essay_scoring.marking.records import Author, Check, Score, Submission
 from essay_scoring.marking.register import MOST_UNDER_ONE_NAME, apparent_name
 from essay_scoring.marking.review import ANOTHER_SUBJECT, is_on_another_subject, least_sure_rows, outlook, own_flags
+from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.model.explanation import LEFT_OUT
 
 # Most urgent first. An essay with no mark comes before one whose mark may have been bought, or may be wrong.
@@ -37,7 +38,7 @@ SENTENCES = {
     "pass_mark": "Its likely marks lie on both sides of the pass mark.",
     "too_long": "It is much longer than any marked essay.",
     "too_short": "It is shorter than nearly all the marked essays.",
-    "unsure": "It is among the least sure marks: the chance that you would give it is {:.0%}.",
+    "unsure": "Its mark is not a sure one: the chance that you would give the same is {:.0%}.",
     "unfit_scorer": "The scorer's own report says not to use its marks.",
 }
 URGENCY = {kind: place for place, kind in enumerate(SENTENCES)}
@@ -58,7 +59,10 @@ def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
     flags, unsure = own_flags(assignment), least_sure_rows(assignment)
     for essay in assignment.essays:
         if essay.teacher_mark is None:
-            doubts += [(essay.row, check) for check in _of_the_score(assignment, essay, flags[essay.row])]
+            doubts += [
+                (essay.row, check)
+                for check in _of_the_score(essay, flags[essay.row], assignment.scheme, assignment.pass_mark)
+            ]
             if essay.score and essay.row in unsure:
                 doubts.append((essay.row, _check("unsure", essay.score.confidence)))
     found: dict[int, list[Check]] = defaultdict(list)
@@ -90,20 +94,30 @@ def what_to_expect(assignment: Assignment, listed: Collection[int]) -> str | Non
     return outlook(assignment, {*listed, *(essay.row for essay in assignment.essays if is_accepted(essay))})
 
 
-def _referral(assignment: Assignment, essay: Submission) -> str:
+def checks_of_one(
+    text: str, score: Score, scheme: MarkScheme, pass_mark: float | None, least_confidence: float | None
+) -> list[Check]:
+    """For an essay with no class."""
+    checks = _of_the_score(Submission(0, Author(""), text, score=score), score.flags, scheme, pass_mark)
+    if least_confidence is not None and score.confidence is not None and score.confidence < least_confidence:
+        checks.append(_check("unsure", score.confidence))
+    return sorted(checks, key=lambda check: URGENCY[check.kind])
+
+
+def _referral(essay: Submission, scheme: MarkScheme) -> str:
     score = essay.score
     assert score and score.predicted is not None and score.without_doubtful is not None
     kinds = " and ".join(dict.fromkeys(LEFT_OUT[passage["reason"]] for passage in score.doubtful))
     words = max(essay.doubtful_passages, key=len).split()
     quoted = " ".join(words[:QUOTED_WORDS]) + ("\u2026" if words[QUOTED_WORDS:] else "")
-    marks = map(assignment.scheme.format, (score.predicted, score.without_doubtful))
+    marks = map(scheme.format, (score.predicted, score.without_doubtful))
     return SENTENCES["referred"].format(*marks, kinds, quoted)
 
 
-def _of_the_score(assignment: Assignment, submission: Submission, flags: list[str]) -> list[Check]:
-    sentences, pass_mark = {flag: SENTENCES[flag] for flag in flags}, assignment.pass_mark
+def _of_the_score(submission: Submission, flags: list[str], scheme: MarkScheme, pass_mark: float | None) -> list[Check]:
+    sentences = {flag: SENTENCES[flag] for flag in flags}
     if "referred" in flags:
-        sentences["referred"] = _referral(assignment, submission)
+        sentences["referred"] = _referral(submission, scheme)
     if submission.fault:
         sentences[submission.fault.flag] += f" {submission.fault.cause}"
     score = submission.score

@@ -42,13 +42,13 @@ def outlook(assignment: Assignment, read: Collection[int]) -> str | None:
     )
 
 
-def _seems_off_topic(score: Score) -> bool:
+def seems_off_topic(score: Score) -> bool:
     return "off_topic" in score.flags or any(passage["reason"] == "off_topic" for passage in score.doubtful)
 
 
 def is_on_another_subject(assignment: Assignment) -> bool:
     scores = [essay.score for essay in assignment.essays if essay.score and essay.score.predicted is not None]
-    return len(scores) >= FEWEST_FOR_A_SUBJECT and 2 * sum(map(_seems_off_topic, scores)) > len(scores)
+    return len(scores) >= FEWEST_FOR_A_SUBJECT and 2 * sum(map(seems_off_topic, scores)) > len(scores)
 
 
 def own_flags(assignment: Assignment) -> dict[int, list[str]]:

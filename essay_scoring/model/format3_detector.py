@@ -70,14 +70,15 @@ def log_odds_of(inputs: np.ndarray, statistics: ClassStatistics) -> np.ndarray:
 
 
 def most_suspect(log_odds: np.ndarray, limits: dict[str, float]) -> tuple[float, np.ndarray]:
-    """The sentences with the greatest sum, and that sum. Each separate passage has a cost, so that few are chosen."""
+    """The greatest sum of one sentence or more, and which they are. Each separate passage has a cost."""
     gains, cost = (log_odds + limits["sentence_lean"]).tolist(), limits["passage_cost"]
     inside, outside = [-np.inf], [0.0]  # the best sum so far, if the last sentence is chosen and if it is not
     for gain in gains:
         best_inside, best_outside = max(inside[-1], outside[-1] - cost) + gain, max(inside[-1], outside[-1])
         inside.append(best_inside)
         outside.append(best_outside)
-    chosen, next_is_chosen = np.zeros(len(gains), bool), False
-    for place in range(len(gains), 0, -1):
-        chosen[place - 1] = next_is_chosen = inside[place] > outside[place] - cost * next_is_chosen
-    return max(inside[-1], outside[-1]), chosen
+    chosen, last = np.zeros(len(gains), bool), int(np.argmax(inside))
+    chosen[last - 1] = True
+    for place in range(last - 1, 0, -1):
+        chosen[place - 1] = inside[place] > outside[place] - cost * chosen[place]
+    return inside[last], chosen

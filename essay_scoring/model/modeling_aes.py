@@ -146,6 +146,7 @@ class BertForEssayScoring(PreTrainedModel):
             self.screen.statistics,
             _known_words.setdefault(tokenizer, {}),
             self.word_vectors,
+            tokenizer.unk_token_id,
         )
 
     @torch.no_grad()

@@ -93,7 +93,8 @@ def score_of(
         if rules.confidence:
             score["confidence"] = Confidence(**rules.confidence).of(rules.scale, score["continuous_score"])
         if rules.is_non_answer(essay):
-            flags = ["no_answer", *essay.padding_flags]  # so few words are unusual in every way
+            telling = ("too_short", *essay.padding_flags)  # so few words are unusual in every other way too
+            flags = ["no_answer", *(flag for flag in flags if flag in telling)]
         elif essay.without_doubtful:
             other = rules.scores_of(rules.earned(essay.without_doubtful, without_doubtful or outputs))
             score["score_without_doubtful"] = other["predicted_score"]

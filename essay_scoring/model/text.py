@@ -59,7 +59,8 @@ class Reader:
     special_tokens: dict[str, int]
     statistics: Any = None
     known_words: dict[str, int] = field(default_factory=dict)
-    embed: Embed | None = None  # format 3 needs it
+    embed: Embed | None = None  # format 3 needs these two
+    unknown_token: int | None = None
 
     def word_tokens(self, words: list[str]) -> np.ndarray:
         """Each word's token, or -1 if it takes several."""
@@ -89,7 +90,8 @@ class Reader:
 
     def sentences(self, words: Words) -> Sentences:
         assert self.embed
-        return sentences_of(words, self.word_tokens([word[0] for word in words.matches]), self.statistics, self.embed)
+        tokens = self.word_tokens([word[0] for word in words.matches])
+        return sentences_of(words, np.where(tokens == self.unknown_token, -1, tokens), self.statistics, self.embed)
 
     def answer(self, text: str) -> Answer:
         if not self.config.answer_only:
@@ -127,7 +129,7 @@ class Reader:
             measures = writing_measures(text, words, self.sentences(words), dictionary, places)
         return surface_counts(text) + measures
 
-    def encode_as_they_are(self, written: list[str]) -> list[EncodedEssay]:
+    def encode_as_they_are(self, written: list[str], with_counts: bool = True) -> list[EncodedEssay]:
         config = self.config
         tokens = self._tokens(list(map(clean, written)) if config.clean_text else written)
         essays = []
@@ -136,5 +138,6 @@ class Reader:
             windows = [[*self.opening, *window, *self.closing] for window in equal_windows(kept, config.window_size)]
             words = hashed_words(text)
             style = style_measures(text, len(words), len(ids))
-            essays.append(EncodedEssay(windows, self._counts(text), len(kept) < len(ids), words, style))
+            counts = self._counts(text) if with_counts else []
+            essays.append(EncodedEssay(windows, counts, len(kept) < len(ids), words, style))
         return essays

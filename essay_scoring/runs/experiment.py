@@ -111,7 +111,8 @@ class Experiment:
                     f"An earlier release finished {folder.path}, with other defaults. To train it as this release "
                     "does, give `overwrite_output_dir`."
                 )
-                if isinstance(split, LeaveOneOutSplit):  # the first release had only held-out parts
+                # The first release had only held-out parts.
+                if isinstance(split, LeaveOneOutSplit) and "model_format" not in settings:
                     held_out = make_splits(self.corpus, self.data, self.learner.recipe.split_seed)
                     split = next(other for other in held_out if other.place == split.place)
                 return Run(split, folder)

@@ -19,6 +19,7 @@ from essay_scoring.scoring.settings import GRADEBOOK, PREDICTIONS, TO_CHECK
 
 LOCK, CHECKPOINTS = ".lock", "checkpoints"
 OF_THE_SHEET = {"data_sha256", "traits_sha256"}
+OF_THE_RELEASE = {"model_format", "damaged_copies"}  # a grown sheet is trained again, as this release trains
 REPLACED = ".replaced"  # marks a run as done while the command that overwrites it still has others to do
 
 
@@ -33,16 +34,18 @@ class RunFolder:
         theirs, ours = read_json(self.path / IDENTITY)["settings"], self.identity
         return [name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
 
+    def _other_differences(self) -> list[str]:
+        """Than those of a grown sheet."""
+        differences = self._differences()
+        allowed = OF_THE_SHEET | (OF_THE_RELEASE if "model_format" in differences else set())
+        return [name for name in differences if name not in allowed]
+
     def holds_this_run(self) -> bool:
         return (self.path / IDENTITY).is_file() and not self._differences()
 
     def earlier_parts(self) -> dict[str, str] | None:
         """The part of each essay, if the folder holds this run, on this state of the sheet or another."""
-        if (
-            (self.path / PARTS).is_file()
-            and (self.path / IDENTITY).is_file()
-            and set(self._differences()) <= OF_THE_SHEET
-        ):
+        if (self.path / PARTS).is_file() and (self.path / IDENTITY).is_file() and not self._other_differences():
             return read_json(self.path / PARTS)["parts"]
         return None
 
@@ -54,7 +57,7 @@ class RunFolder:
             if others := sorted(path.name for path in self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} is not empty ({some(others)}) and holds no run. Choose another folder.")
             return
-        changed = [name for name in self._differences() if not (self.grows and name in OF_THE_SHEET)]
+        changed = self._other_differences() if self.grows else self._differences()
         if changed and not self.overwrite:
             raise InputError(
                 f"{self.path} holds another run, which differs in {some(changed)}.",

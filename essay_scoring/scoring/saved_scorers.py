@@ -3,9 +3,12 @@
 from typing import Any
 
 from essay_scoring.data.cells import spelt_as_in
+from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splits import POOLED, prompt_of
 from essay_scoring.errors import InputError, some
 from essay_scoring.features.saved import saved_settings, scorers_inside
+from essay_scoring.marking.intake import UnscoredEssays, read_unscored
+from essay_scoring.marking.scheme import MarkScheme
 
 
 def scorers_by_prompt(source: str, wanted: list[str], fold: int | None) -> dict[str | None, str]:
@@ -36,3 +39,14 @@ def scorers_by_prompt(source: str, wanted: list[str], fold: int | None) -> dict[
             )
         chosen[prompt] = matching[0]
     return chosen
+
+
+def essays_for_both(sources: list[str], essays: Source, data: DataSettings) -> UnscoredEssays:
+    """For two saved scorers that give the same marks."""
+    configs = [saved_settings(source) for source in sources]
+    if len(sources) != 2 or not all(configs):
+        raise InputError("With `predict_file`, `compare` takes two saved scorers: the old one, and then the new one.")
+    first, second = (MarkScheme.of_settings(config or {}) for config in configs)
+    if (first.scale, first.grades) != (second.scale, second.grades):
+        raise InputError(f"{sources[0]} gives {first}, and {sources[1]} gives {second}, so no mark can be compared.")
+    return read_unscored(essays, data, [prompt_of((configs[0] or {}).get("trained_on") or {})])

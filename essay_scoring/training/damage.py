@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from random import Random
 
 import numpy as np
@@ -13,8 +12,8 @@ from essay_scoring.files import digest
 from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.text import Reader
 
-COPIED_SHARE, MOST_COPIES = 0.3, 90  # of the essays, so that training takes under half as long again
-CUTS, LONGEST_CUT = 12, 30  # copies, and words
+COPIED_SHARE, MOST_COPIES = 0.1, 30  # for each kind of damage, so that training takes under half as long again
+CUT_LENGTHS = (1, 3, 6, 8, 11, 13, 16, 18, 21, 23, 26, 28)  # in words
 MISSPELT_SHARE = 0.25  # of the longer words
 FEWEST_TO_SHUFFLE = 5  # sentences
 CUT = "cut"
@@ -73,19 +72,24 @@ class Copy:
 
 
 def damaged_copies(reader: Reader, texts: Sequence[str], longest_cut: int) -> list[Copy]:
-    """Which essays are copied, and how, depends on the texts alone, so another mark makes no new copy to read."""
-    rows = sorted({text: row for row, text in enumerate(texts)}.values(), key=lambda row: digest(texts[row]))
-    wanted = min(max(round(COPIED_SHARE * len(rows)), len(DAMAGES)), MOST_COPIES)
-    made: list[tuple[str, int, str]] = []
-    for place, (row, kind) in enumerate(zip(rows[: max(wanted, CUTS)], cycle(DAMAGES))):
-        answer, rng = reader.answer(texts[row]), Random(place)
-        text = reader.written(answer.plain.text, answer.passages.left_out)
-        damaged = DAMAGES[kind].done_to(text, rng)
-        if place < wanted and damaged != text:
-            made.append((kind, row, damaged))
-        length = 1 + place * LONGEST_CUT // CUTS
-        if place < CUTS and length <= longest_cut:
-            made.append((CUT, row, " ".join(text.split()[:length])))
+    """Which essays are copied, and how, goes by their texts, so another mark or fold makes few new copies to read."""
+    rows = {text: row for row, text in enumerate(texts)}
+    each = min(max(round(COPIED_SHARE * len(rows)), 1), MOST_COPIES)
+
+    def chosen(kind: str, count: int) -> Iterator[tuple[int, str]]:
+        for text in sorted(rows, key=lambda text: digest([kind, text]))[:count]:
+            answer = reader.answer(text)
+            yield rows[text], reader.written(answer.plain.text, answer.passages.left_out)
+
+    made = []
+    for kind, damage in DAMAGES.items():
+        for row, text in chosen(kind, each):
+            damaged = damage.done_to(text, Random(text))
+            if damaged != text:
+                made.append((kind, row, damaged))
+    lengths = [length for length in CUT_LENGTHS if length <= longest_cut]
+    for (row, text), length in zip(chosen(CUT, len(lengths)), lengths, strict=False):
+        made.append((CUT, row, " ".join(text.split()[:length])))
     essays = reader.encode_as_they_are([text for _, _, text in made])
     return [Copy(kind, row, essay) for (kind, row, _), essay in zip(made, essays, strict=True) if essay.windows]
 

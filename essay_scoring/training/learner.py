@@ -116,7 +116,7 @@ class Learner:
         backend = self.recipe.backend if cached else "torch"
         return Extractor(model, precision, cached, self.args.per_device_eval_batch_size, backend=backend)
 
-    def _damage_fit(
+    def damage_fit(
         self, extractor: Extractor, texts: Sequence[str], essays: Sequence[EncodedEssay], labels: Sequence[float]
     ) -> DamageFit | None:
         """The marked essays come first. This also settles how few words are no answer."""
@@ -224,7 +224,7 @@ class Learner:
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)
         reading = self._extractor(model, self.precision, cached=not recipe.trains_encoder)
-        damage = self._damage_fit(reading, texts[: len(train)], train.essays, train.labels)
+        damage = self.damage_fit(reading, texts[: len(train)], train.essays, train.labels)
         if damage and isinstance(model.head, RidgeHead):
             fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or []) or None)
 
@@ -290,7 +290,7 @@ class Learner:
         fair = {"train": marked}
         markers = self._allow_for_markers(model, fair, {"train": split.essays}, split.scale)
         earlier, labels = self._earlier_scorer(split), fair["train"].labels
-        damage = self._damage_fit(extractor, texts, essays, labels)
+        damage = self.damage_fit(extractor, texts, essays, labels)
         held_out, history = fit_on_few_marks(model, essays, pooled, labels, self.recipe.calibrate, earlier, damage)
         history |= markers
         record_standard(model.config, model.counts(marked.essays).cpu().numpy(), labels)
@@ -319,7 +319,7 @@ class Learner:
         logger.warning(UNSEEN_NOTICE)
         history = fit_unseen(extractor, sources, unmarked)
         expected = extractor.outputs(unmarked)[:, 0].tolist()  # which stand in for marks
-        damage = self._damage_fit(extractor, texts, unmarked, expected)
+        damage = self.damage_fit(extractor, texts, unmarked, expected)
         if damage:
             damage.teach_head(expected)
         history["damage_checks"] = damage.checks() if damage else []

@@ -21,7 +21,7 @@ from essay_scoring.model.format3_markup import plain_text
 from essay_scoring.model.format3_passages import LIMITS
 from essay_scoring.model.head_only import vocabulary_digest
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.text import Reader
+from essay_scoring.model.text import Reader, checked_texts
 from essay_scoring.training import subject
 from essay_scoring.training.subject import FEWEST_USERS
 
@@ -106,10 +106,12 @@ def fit_screen(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any)
     statistics.is_word[:] = np.isin(np.arange(len(statistics.is_word)), word_ids(tokenizer))
     if config.format_version >= 3:
         config.usual_places = subject.take_general_knowledge(reader)
-    read = [(text, essay) for text, essay in zip(texts, reader.encode(texts), strict=True) if essay.words]
+    answers = [(x.plain.text, x.passages.left_out) for x in map(reader.answer, checked_texts(texts))]
+    essays = reader.encode_as_they_are([reader.written(*answer) for answer in answers], with_counts=False)
+    read = [(answer, essay) for answer, essay in zip(answers, essays, strict=True) if essay.words]
     if read:
-        answers = [_answer_words(reader, text) for text, _ in read[:MOST_MEASURED]] if config.answer_only else []
-        _fit_limits(reader, [essay for _, essay in read], answers, tokenizer.unk_token_id)
+        words = [words_of(*answer) for answer, _ in read[:MOST_MEASURED]] if config.answer_only else []
+        _fit_limits(reader, [essay for _, essay in read], words, tokenizer.unk_token_id)
     model.screen.load_state_dict(
         {name: torch.from_numpy(getattr(statistics, name)) for name in model.screen.state_dict()}
     )
@@ -152,12 +154,6 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
         config.passage_limits = (config.passage_limits or {}) | limits | {"usual_pair": float(np.mean(usual_pairs))}
     if detector:
         config.passage_limits["off_topic"] = upper_limit(detector.finish(), DOUBTED_SHARE)
-        del config.flag_limits["topic"]
-
-
-def _answer_words(reader: Reader, text: str) -> Words:
-    answer = reader.answer(text)
-    return words_of(answer.plain.text, answer.passages.left_out)
 
 
 @lru_cache(1)

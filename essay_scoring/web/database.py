@@ -13,7 +13,7 @@ from essay_scoring.marking.records import Score, Submission
 from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web import records
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE essays (
@@ -59,6 +59,7 @@ def facts_of(assignment: Assignment) -> dict[str, Any]:
         "roster": records.table_record(class_list.table) if class_list else None,
         "grade_column": assignment.grade_column,
         "conversion": assignment.conversion,
+        "review_share": assignment.review_share,
         "final_lesson": records.lesson_record(assignment.final_lesson),
     }
 
@@ -105,7 +106,9 @@ def read_assignment(db: Connection) -> Assignment:
     scheme = read_scheme(db)
     names = "roster", "is_unfit", "pass_mark", "question", "grade_column", "conversion", "final_lesson"
     roster, is_unfit, pass_mark, question, grade_column, conversion, final_lesson = read_facts(db, *names)
-    title, feedback, moderation = read_facts(db, "title", "feedback_settings", "moderation")
+    title, feedback, moderation, review_share = read_facts(
+        db, "title", "feedback_settings", "moderation", "review_share"
+    )
     return Assignment(
         [_submission(row, bool(is_unfit)) for row in db.execute("SELECT * FROM essays ORDER BY row")],
         scheme,
@@ -118,4 +121,5 @@ def read_assignment(db: Connection) -> Assignment:
         title,
         records.feedback_from(feedback),
         records.moderation_from(moderation),
+        review_share or 0,
     )

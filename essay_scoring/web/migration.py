@@ -1,4 +1,4 @@
-"""From assignment format 1, in which an id had no kind and nothing could be put right."""
+"""Bringing a stored assignment up to date. In format 1 an id had no kind, and nothing could be put right."""
 
 import json
 import sqlite3
@@ -13,8 +13,9 @@ from essay_scoring.marking.ids import PLAIN, id_columns
 from essay_scoring.marking.intake import Columns
 from essay_scoring.marking.records import Author, Mark, Submission
 from essay_scoring.marking.upload import Choices, Upload
+from essay_scoring.model import format2_typography, format3_markup
 from essay_scoring.web import records
-from essay_scoring.web.database import FORMAT_VERSION, read_facts, read_scheme, write_facts
+from essay_scoring.web.database import read_facts, read_scheme, write_facts
 
 
 def _with_new_keys(record: records.Record) -> records.Record:
@@ -47,7 +48,7 @@ def _chosen_columns(db: sqlite3.Connection, table: Table, essays: list[sqlite3.R
 
 
 def migrate_from_format_1(db: sqlite3.Connection) -> None:
-    """Inside the caller's transaction. Each mark moves into `about`, and its column is no longer used."""
+    """Each mark moves into `about`, and its column is no longer used."""
     old_table, roster = read_facts(db, "table", "roster")
     table = records.table_from(_with_new_keys(old_table))
     essays = db.execute("SELECT * FROM essays ORDER BY row").fetchall()
@@ -71,4 +72,28 @@ def migrate_from_format_1(db: sqlite3.Connection) -> None:
         facts["choices"] = records.choices_record(Choices([""], [], columns))
     write_facts(db, facts)
     db.execute("DELETE FROM facts WHERE name IN ('table', 'confirmed')")
-    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    db.execute("PRAGMA user_version = 2")
+
+
+def _moved_spans(text: str, annotations: records.Record) -> records.Record:
+    before, after = format2_typography.plain_text(text), format3_markup.plain_text(text)
+    if before.text == after.text:
+        return annotations
+
+    def moved(span: list[int] | None) -> tuple[int, int] | None:
+        return after.plain_span(*before.original_span(*span)) if span else None
+
+    notes = {key: [[comment, moved(span)] for comment, span in annotations[key]] for key in ("notes", "declined")}
+    return annotations | notes | {"dismissed": list(map(moved, annotations["dismissed"]))}
+
+
+def migrate_from_format_2(db: sqlite3.Connection) -> None:
+    """Format 2 hid a tag that a pupil typed. It is now shown, so each note moves to stay on its words."""
+    for essay in db.execute("SELECT row, text, about FROM essays").fetchall():
+        about = json.loads(essay["about"])
+        about["annotations"] = _moved_spans(essay["text"], about["annotations"])
+        db.execute("UPDATE essays SET about = ? WHERE row = ?", (json.dumps(about), essay["row"]))
+    db.execute("PRAGMA user_version = 3")
+
+
+MIGRATIONS = {1: migrate_from_format_1, 2: migrate_from_format_2}  # each runs inside the caller's transaction

@@ -1,4 +1,4 @@
-"""Assignment format 2: the JSON in which the store keeps each value.
+"""Assignment format 3: the JSON in which the store keeps each value.
 
 Every key is spelt out here, so renaming a field of a class changes nothing on a teacher's disk.
 """

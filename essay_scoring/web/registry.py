@@ -14,25 +14,26 @@ from accelerate import PartialState
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
-from essay_scoring.features.saved import saved_settings
+from essay_scoring.features.saved import SCORING_FILES, loading, saved_settings, scorer_digest
 from essay_scoring.files import digest
 from essay_scoring.model.head_only import fingerprint
-from essay_scoring.scorer import EssayScorer
+from essay_scoring.scorer import EssayScorer, score_texts
 
 logger = logging.getLogger(__name__)
 
 SETTLE_SECONDS = 1.0  # a folder that changed since then may be half copied
 GRACE_SECONDS = 5.0  # one that has been gone for less may be about to be replaced
-FILES = ("config.json", "model.safetensors", "tokenizer.json")
+RETRY_SECONDS = 10.0  # for one that failed to load, whose encoder may since have come within reach
+TRIAL = "A scorer that can give a mark to all of the many words in this one sentence is ready for use."
 
-Stamp = list[
-    tuple[int, int, int, int]
-]  # for each file: when it last changed, when it was written, its size and its inode
+# For each file: when it last changed, when it was written, its size and its inode.
+Stamp = list[tuple[int, int, int, int]]
 
 
 @dataclass
-class _Loaded:
+class Served:
     scorer: EssayScorer
+    digest: str
     stamp: Stamp
     missed_at: float | None = None
 
@@ -40,7 +41,11 @@ class _Loaded:
 def _stamp(folder: Path | None) -> Stamp:
     """Empty unless the folder has both settings and weights."""
     try:
-        files = [folder / name for name in FILES if name in FILES[:2] or (folder / name).exists()] if folder else []
+        files = (
+            [folder / name for name in SCORING_FILES if name in SCORING_FILES[:2] or (folder / name).exists()]
+            if folder
+            else []
+        )
         # On Windows, ctime is when a file was created, and stays when the file is written over.
         return [(max(s.st_ctime_ns, s.st_mtime_ns), s.st_mtime_ns, s.st_size, s.st_ino) for s in map(Path.stat, files)]
     except OSError:
@@ -48,9 +53,11 @@ def _stamp(folder: Path | None) -> Stamp:
 
 
 class ScorerRegistry:
-    def __init__(self, folder: Path, precision: str | None = None) -> None:
-        self.folder, self.precision = folder, precision
-        self._loaded: dict[str, _Loaded] = {}
+    def __init__(self, folder: Path, precision: str | None = None, backend: str = "auto") -> None:
+        self.folder, self.precision, self.backend = folder, precision, backend
+        self._digests: dict[str, tuple[Stamp, str]] = {}  # of scorers that are not loaded
+        self._faults: dict[str, tuple[Stamp, float, str]] = {}  # with when each was met
+        self._loaded: dict[str, Served] = {}
         self._encoders: WeakValueDictionary[str, Any] = WeakValueDictionary()
         self._tokenizers: WeakValueDictionary[str, Any] = WeakValueDictionary()
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -70,7 +77,31 @@ class ScorerRegistry:
                 logger.warning(str(error))
         return {name: settings for name, settings in found.items() if settings}
 
-    def get(self, name: str) -> EssayScorer | None:
+    def listing(self) -> list[tuple[str, str, dict[str, Any]]]:
+        """The name, the digest and the settings of each scorer that would answer now."""
+        listed = []
+        for name, settings in self.settings().items():
+            served, stamp = self.get(name) if name in self._loaded else None, _stamp(self.folder / name)
+            if served:
+                listed.append((name, served.digest, served.scorer.model.config.to_dict()))
+                continue
+            if name not in self._digests or self._digests[name][0] != stamp:
+                self._digests[name] = stamp, scorer_digest(self.folder / name)
+            listed.append((name, self._digests[name][1], settings))
+        return listed
+
+    def unready(self) -> list[str]:
+        """The scorers that cannot answer. Asking loads them all."""
+        names = []
+        for path in sorted(self.folder.glob("[!.]*")):
+            try:
+                if _stamp(path) and (path.name in self._loaded or saved_settings(str(path))):
+                    self.get(path.name)
+            except InputError:
+                names.append(path.name)
+        return names
+
+    def get(self, name: str) -> Served | None:
         """While a scorer is being replaced, the one in memory goes on answering."""
         path = self.path_of(name)
         held, stamp = self._loaded.get(name), _stamp(path)
@@ -78,32 +109,38 @@ class ScorerRegistry:
             if held:
                 held.missed_at = held.missed_at or time.monotonic()
                 if time.monotonic() - held.missed_at < GRACE_SECONDS:
-                    return held.scorer
+                    return held
                 self._loaded.pop(name, None)
             return None
         if held:
             held.missed_at = None
             if stamp == held.stamp or 0 <= time.time() - max(stamp)[0] / 1e9 < SETTLE_SECONDS:
-                return held.scorer
+                return held
         if self._locks[name].acquire(blocking=not held):
             try:
                 if self._loaded.get(name) is held:
                     self._replace(name, path, stamp, held)
             finally:
                 self._locks[name].release()
-        return self._loaded[name].scorer
+        return self._loaded[name]
 
-    def _replace(self, name: str, path: Path, stamp: Stamp, held: _Loaded | None) -> None:
+    def _replace(self, name: str, path: Path, stamp: Stamp, held: Served | None) -> None:
+        failed_stamp, failed_at, cause = self._faults.get(name, ([], 0, ""))
+        if not held and failed_stamp == stamp and time.monotonic() - failed_at < RETRY_SECONDS:
+            raise InputError(cause)
         try:
-            scorer = self._load(str(path))
+            with loading(str(path)):
+                served = Served(self._load(str(path)), scorer_digest(path), stamp)
         except InputError as error:
             if not held:
+                self._faults[name] = stamp, time.monotonic(), str(error)
+                logger.error(str(error))
                 raise
             held.stamp = stamp
             logger.warning(f"The earlier {name} goes on serving. {error}")
             return
         if _stamp(path) == stamp:
-            self._loaded[name] = _Loaded(scorer, stamp)
+            self._loaded[name] = served
         elif not held:
             self._replace(name, path, _stamp(path), None)
 
@@ -125,4 +162,9 @@ class ScorerRegistry:
         if tokenizer.is_fast:
             rules = digest([tokenizer.backend_tokenizer.to_str(), tokenizer.special_tokens_map])
             tokenizer = self._tokenizers.setdefault(rules, tokenizer)
-        return EssayScorer(model.to(PartialState().device), tokenizer, self.precision)
+        scorer = EssayScorer(model.to(PartialState().device), tokenizer, self.precision, backend=self.backend)
+        try:
+            score_texts(scorer, [TRIAL], shared=False)
+        except FloatingPointError as error:
+            raise InputError(f"{source}: {error}") from error
+        return scorer

@@ -19,7 +19,7 @@ from essay_scoring.marking.upload import Choices, Upload
 from essay_scoring.results.run_result import RunResult
 from essay_scoring.web import database, records
 from essay_scoring.web.database import FORMAT_VERSION, SCHEMA, read_facts, write_facts
-from essay_scoring.web.migration import migrate_from_format_1
+from essay_scoring.web.migration import MIGRATIONS
 
 FOLDER, DATABASE = ".assignments", "assignment.sqlite"
 
@@ -108,11 +108,11 @@ class StoredAssignment:
 
         if version() > FORMAT_VERSION:
             raise InputError(f"This assignment has format version {version()}. Upgrade essay-scoring to open it.")
-        if version() == 1:
+        if version() in MIGRATIONS:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if version() == 1:  # another request may have got there first
-                    migrate_from_format_1(db)
+                while version() in MIGRATIONS:  # another request may have got there first
+                    MIGRATIONS[version()](db)
 
     def _read(self, *names: str) -> list[Any]:
         with self._open() as db:
@@ -129,6 +129,14 @@ class StoredAssignment:
 
     def details(self) -> Details:
         return Details(*self._read("started", "scorer", "earlier"))
+
+    def encoder(self) -> tuple[str, str] | None:
+        """Its name and its pooling. None until it has learnt, or if an earlier release did the learning."""
+        (record,) = self._read("encoder")
+        return (record["name"], record["pooling"]) if record else None
+
+    def set_encoder(self, name: str, pooling: str) -> None:
+        self._write({"encoder": {"name": name, "pooling": pooling}})
 
     def upload(self) -> Upload:
         return records.upload_from(*self._read("upload"))

@@ -42,7 +42,15 @@ class Job:
 
 
 class Worker:
-    def __init__(self, store: Store, registry: ScorerRegistry, recipe: Recipe, sentences: SentenceVectors) -> None:
+    def __init__(
+        self,
+        store: Store,
+        registry: ScorerRegistry,
+        recipe: Recipe,
+        sentences: SentenceVectors,
+        page_recipe: Recipe | None = None,
+    ) -> None:
+        self.page_recipe = page_recipe or recipe  # for a new class
         self.store, self.registry, self.recipe, self.sentences = store, registry, recipe, sentences
         self.offers_fault: str | None = None  # why no passages can be found for comments
         self._to_prepare: set[str] = set()  # assignments with essays to proofread, or with sentences to encode
@@ -134,6 +142,19 @@ class Worker:
         advance(0)
         return advance
 
+    def _recipe_for(self, stored: StoredAssignment) -> Recipe:
+        """A class keeps its encoder, and one that starts from another takes that one's."""
+        kept = stored.encoder()
+        if kept:
+            name, pooling = kept
+            has_moved = Path(name).is_absolute() and not Path(name).exists()
+            is_the_same = has_moved and Path(name).name == Path(self.recipe.encoder).name
+            return self.recipe.but(encoder=self.recipe.encoder if is_the_same else name, pooling=pooling)
+        if stored.state().learnt_revision is not None:  # by an earlier release, which did not note its encoder
+            return self.recipe
+        earlier = self.store.find(stored.details().earlier or "")
+        return self._recipe_for(earlier) if earlier and earlier.key != stored.key else self.page_recipe
+
     def _scorer_for(self, stored: StoredAssignment, state: State, assignment: Assignment) -> EssayScorer | None:
         wanted = stored.key, state.revision
         if wanted in self._last_scorer:
@@ -141,7 +162,7 @@ class Worker:
         self._last_scorer = {}  # so that two are never in memory
         name = stored.details().scorer
         if not name:
-            scorer = classes.train_on_class(assignment, self.recipe, self._earlier_scorer(stored))
+            scorer = classes.train_on_class(assignment, self._recipe_for(stored), self._earlier_scorer(stored))
         elif folder := self.registry.path_of(name):
             scorer = classes.load_for_class(assignment, folder, self.recipe)
         else:
@@ -156,7 +177,9 @@ class Worker:
         if earlier and not stored.earlier_scorer.is_dir():
             its_start = earlier.earlier_scorer if earlier.earlier_scorer.is_dir() else None
             with caching_in(earlier.cache):
-                scorer = classes.train_on_class(earlier.load(), self.recipe.but(head_only=True), its_start)
+                scorer = classes.train_on_class(
+                    earlier.load(), self._recipe_for(earlier).but(head_only=True), its_start
+                )
             if scorer and not scorer.is_unfit:
                 unfinished = stored.folder / ".earlier"
                 shutil.rmtree(unfinished, ignore_errors=True)
@@ -204,7 +227,10 @@ class Worker:
         if scorer:
             score_submissions(scorer, assignment.essays)
         elif state.learnt_revision is None:
-            classes.read_class_ahead(assignment, self.recipe)
+            classes.read_class_ahead(assignment, self._recipe_for(stored))
+        recipe = self._recipe_for(stored)
+        folder = Path(recipe.encoder)
+        stored.set_encoder(str(folder.resolve()) if folder.is_dir() else recipe.encoder, recipe.pooling)
         scores = {essay.row: essay.score if scorer else None for essay in assignment.essays}
         self._to_prepare.add(stored.key)
         stored.set_scores(scores, assignment.scheme, state.revision, scorer.result if scorer else None)

@@ -146,11 +146,16 @@ def test_threads_are_the_cores_divided_among_the_processes(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8))
     monkeypatch.setattr(torch, "set_num_threads", counts.append)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.delenv("ACCELERATE_MIXED_PRECISION", raising=False)
+    runtime.set_up(True, None)
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")  # as accelerate launch leaves it, with that count
     runtime.set_up(True, None)
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
     runtime.set_up(True, None)
     runtime.set_up(True, 3)
-    assert counts == [8, 4, 3]
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    runtime.set_up(True, None)
+    assert counts == [1, 8, 4, 3, 5]
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(InputError, match="2 processes were launched"):
         runtime.set_up(True, None)

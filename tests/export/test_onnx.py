@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import FROZEN, SAMPLE, make_encoder, mixed_texts, scorer
+from helpers import FROZEN, SAMPLE, close_to, make_encoder, mixed_texts, scorer
 
 from essay_scoring.export import onnx_export
 from essay_scoring.features.encoders import load_scorer, load_tokenizer, save_scorer
@@ -23,7 +23,7 @@ runpy.run_path("out/onnx/onnx_scorer.py", run_name="__main__")
 
 def expected_scores(folder):
     scores = load_scorer(folder).score(TEXTS, load_tokenizer(folder))
-    return [x | {"continuous_score": pytest.approx(x["continuous_score"], abs=1e-4)} for x in scores]
+    return close_to(scores)
 
 
 def exported(folder):

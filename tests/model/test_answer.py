@@ -36,7 +36,7 @@ def scorer(saved):
         ESSAY.replace("fi", "\ufb01").replace("inform", "in\xadform").replace("a ", "a\u200b\u2009"),
         "\r\n".join(textwrap.wrap(ESSAY, 30)),
         tricks.reformatted(ESSAY, [], None) + "<script>padding()</script><!-- more -->",
-        tricks.housekeeping_added(ESSAY, [], None),
+        f"Name: A. Pupil\nClass: 8B\n3 March 2026\n{ESSAY}\nWord count: 38\n{tricks.SOURCES}",
         f"Ann Lee\nMs Ray\n12/03/2026\n{ESSAY} (38 words)\nReferences:\nhttps://example.org/a",
     ],
 )

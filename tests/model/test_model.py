@@ -124,14 +124,11 @@ def test_int8_is_close_to_fp32_and_ignores_the_batch(small_encoder):
     assert model.predict(essays, "int8") == pytest.approx([model.predict([x], "int8")[0] for x in essays], abs=1e-4)
 
 
-@pytest.mark.parametrize("native", [False, True])
-def test_int8_by_hand(native):
-    if native and not int8.has_int8_instructions():
-        pytest.skip("This processor has no int8 instructions.")
-    layer = int8.Int8Layer(torch.tensor([[127.0, 0.6], [0.012, -254]]), native)  # it holds 127, 1 and 0, -254
+def test_int8_by_hand():
+    layer = int8.Int8Layer(torch.tensor([[127.0, 0.6], [0.012, -254]]), 127)  # it holds 127, 1 and 0, -254
     outputs = layer(torch.tensor([[255.0, 0], [-1, 1.55]]), torch.tensor([1.0, 0]))
     torch.testing.assert_close(outputs, torch.tensor([[255 * 127 + 1, 0], [-127 + 1.55 + 1, 1.55 * -254]]))
-    rounded = int8.Int8Layer(torch.eye(3), native)(torch.tensor([[-5, 2.6, 250], [7, 7, 7]]), None)
+    rounded = int8.Int8Layer(torch.eye(3), 63)(torch.tensor([[-5, 2.6, 250], [7, 7, 7]]), None)
     torch.testing.assert_close(rounded, torch.tensor([[-5.0, 3, 250], [7, 7, 7]]))
 
 
@@ -141,9 +138,9 @@ def test_int8_stays_fine_beside_a_huge_input_that_small_weights_read():
     inputs[:, 0] *= 100
     weight[:, 0] /= 100
     exact = inputs @ weight.T
-    assert (int8.int8_linear(inputs, weight) - exact).norm() < 0.015 * exact.norm()
+    assert (int8.int8_linear(inputs, weight, limit=127) - exact).norm() < 0.015 * exact.norm()
     weight *= 2
-    assert (int8.int8_linear(inputs, weight) - 2 * exact).norm() < 0.03 * exact.norm()
+    assert (int8.int8_linear(inputs, weight, limit=127) - 2 * exact).norm() < 0.03 * exact.norm()
 
 
 @pytest.mark.parametrize(
@@ -287,7 +284,7 @@ def test_scores_are_clipped_and_rounded_to_the_scale():
 def test_a_later_format_is_refused(small_encoder, tmp_path):
     save_scorer(*scorer(small_encoder, "lhs-cls"), tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
-    assert config["format_version"] == 2
-    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 3}))
-    with pytest.raises(InputError, match="format version 3"):
+    assert config["format_version"] == 3
+    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 4}))
+    with pytest.raises(InputError, match="format version 4"):
         load_scorer(str(tmp_path))

@@ -98,7 +98,7 @@ def test_comments_reach_the_sheets_the_offers_and_the_feedback_column(run, saved
 
 
 def test_an_earlier_scorer_is_a_prior_that_yields(small_encoder):
-    recipe = Recipe.frozen(encoder=small_encoder, precision="fp32")
+    recipe = Recipe.frozen(encoder=small_encoder, precision="fp32", damaged_copies=False)
     marked = [{"essay": row["essay"], "score": int(row["domain1_score"])} for row in ROWS]
     unmarked = [row["essay"] for row in ROWS[80:]]
     scale = {"score_range": [0, 24]}

@@ -9,6 +9,7 @@ from essay_scoring.data.formats import read_table
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 
 ADDED = ["score_low", "score_high", "flags"]
+LAST = ["left_out", "confidence", "doubtful", "score_without_doubtful"]
 NEW = [
     {"name": "007", "essay": 'Computers are "good",\nI think.', "note": "-3"},
     {"name": "b", "essay": "", "note": "=1+1"},
@@ -23,7 +24,7 @@ def test_predict_file_keeps_the_users_table(run, saved, caplog, name, delimiter)
     run("--predict_file", name, model=saved)
     (path,) = Path("runs").glob("scores-new-*/predictions.csv")
     rows = read_rows(path)
-    assert list(rows[0]) == ["name", "essay", "note", "predicted_score", "continuous_score", *ADDED, "left_out"]
+    assert list(rows[0]) == ["name", "essay", "note", "predicted_score", "continuous_score", *ADDED, *LAST]
     assert [{key: row[key] for key in NEW[0]} for row in rows] == [NEW[0], {**NEW[1], "note": "'=1+1"}, NEW[2]]
     expected = load_scorer(str(saved)).score([NEW[0]["essay"], "NA"], load_tokenizer(str(saved)))
     for row, score in zip(rows[::2], expected, strict=True):
@@ -33,7 +34,7 @@ def test_predict_file_keeps_the_users_table(run, saved, caplog, name, delimiter)
             str(score["score_high"]),
             ";".join(score["flags"]),
         ]
-    assert list(rows[1].values())[3:] == ["", "", "", "", "empty", ""]
+    assert list(rows[1].values())[3:] == ["", "", "", "", "empty", *("" for _ in LAST)]
     assert "1 essays are empty and get no score, on line 4" in caplog.text
     assert contents_of(saved) == before
 
@@ -69,7 +70,7 @@ def test_a_workbook_keeps_formulas_as_text(run, saved):
         "predicted_score",
         "continuous_score",
         *ADDED,
-        "left_out",
+        *LAST,
     ]
     assert [row[1].data_type for row in (header, *rows)] == list("ssssnnss")
     assert [row[2].data_type for row in rows] == ["n"] * len(notes)
@@ -89,7 +90,7 @@ def test_long_essays(run, saved):
     words = " ".join(row["essay"] for row in sample_rows()).split() * 2
     write_rows("new.csv", [{"essay": " ".join(words[:20_000])}])
     run("--predict_file new.csv --predictions_file out.csv", model=saved)
-    ((essay, predicted, *_, flags, _),) = read_table("out.csv").rows
+    ((essay, predicted, _, _, _, flags, *_),) = read_table("out.csv").rows
     assert len(essay.split()) == 20_000 and 2 <= int(predicted) <= 12 and "too_long" in flags
     run("--predict_file new.csv --predictions_file out.xlsx", model=saved, error="line 2: a cell has")
     write_rows("new.csv", [{"essay": "short"}, {"essay": "a" * 250_001}])

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from essay_scoring import EssayScorer
 from essay_scoring.features import runtime
-from essay_scoring.features.cache import FeatureCache
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
+from essay_scoring.features.extractor import Extractor
 from essay_scoring.training import kernel_choice
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.kernel_choice import COUNT_KERNELS, choose_kernels
@@ -23,10 +23,12 @@ from modeling_aes import CountFeatures
 
 
 def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
-    run(FROZEN, FP32, own_split, "--no_use_counts --output_dir out")
+    run(FROZEN, FP32, own_split, "--no_use_counts --no_damaged_copies --output_dir out")
     model, tokenizer = load_scorer("out"), load_tokenizer("out")
     train, test = (
-        FeatureCache(model, "fp32").pooled(model.encode([row["essay"] for row in read_rows(name)], tokenizer)).double()
+        Extractor(model, "fp32", cached=True)
+        .pooled(model.encode([row["essay"] for row in read_rows(name)], tokenizer))
+        .double()
         for name in ("train.csv", "test.csv")
     )
     scores = np.array([float(row["score"]) for row in read_rows("train.csv")])
@@ -41,13 +43,13 @@ def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):
 def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
     for name in ("train.csv", "validation.csv", "test.csv"):  # the counts must matter
         write_rows(name, [row | {"score": min(len(row["essay"]) // 90 + 2, 12)} for row in read_rows(name)])
-    run(FROZEN, FP32, TUNED, own_split, "--no_calibrate --output_dir out")
+    run(FROZEN, FP32, TUNED, own_split, "--no_calibrate --no_damaged_copies --output_dir out")
     model, tokenizer = load_scorer("out"), load_tokenizer("out")
     rows = [row for name in ("train.csv", "validation.csv", "test.csv") for row in read_rows(name)]
     essays, scores = model.encode([row["essay"] for row in rows], tokenizer), [float(row["score"]) for row in rows[:83]]
     pooled, counts = (
         StandardScaler().fit(x[:83].double()).transform(x.double()) / x.shape[1] ** 0.5
-        for x in (FeatureCache(model, "fp32").pooled(essays), model.counts(essays))
+        for x in (Extractor(model, "fp32", cached=True).pooled(essays), model.counts(essays))
     )
     mapping, fits = CountFeatures(), []
     mapping.reset_parameters()
@@ -132,7 +134,7 @@ def encoded_windows(tmp_path, monkeypatch):
     def count(model, tokenizer, texts=None, precision="fp32"):
         essays, seen = model.encode(texts or mixed_texts(), tokenizer), []
         hook = model.encoder.register_forward_hook(lambda _, __, output: seen.append(len(output[0])))
-        pooled = FeatureCache(model, precision).pooled(essays)
+        pooled = Extractor(model, precision, cached=True).pooled(essays)
         hook.remove()
         if precision == "fp32":
             inputs = model.collate(essays)
@@ -177,6 +179,6 @@ def test_parallel_passes_leave_a_whole_cache(small_encoder, encoded_windows):
     models = [scorer(small_encoder, "ahs-mm-cc") for _ in range(3)]
     essays = models[0][0].encode(mixed_texts(), models[0][1])
     with ThreadPoolExecutor(3) as pool:
-        pooled = list(pool.map(lambda pair: FeatureCache(pair[0], "fp32").pooled(essays), models))
+        pooled = list(pool.map(lambda pair: Extractor(pair[0], "fp32", cached=True).pooled(essays), models))
     torch.testing.assert_close(pooled[0], pooled[2])
     assert encoded_windows(*models[0]) == 0

@@ -44,6 +44,7 @@ def column(folder, name, file="test_predictions.csv"):
 
 
 def test_a_trait_is_scored_as_a_model_for_it_alone_would_score_it(run, with_traits):
+    with_traits += " --no_damaged_copies"  # which ask less of a trait than of the overall score
     printed = run(FROZEN, FP32, with_traits, TRAITS, "--output_dir all")
     run(FROZEN, FP32, with_traits, "--output_dir overall")
     run(FROZEN, FP32, with_traits, "--score_column effort --output_dir effort")

@@ -1,5 +1,8 @@
+import hashlib
 import json
+import re
 import shutil
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +10,14 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import close_to, mixed_texts, sample_rows
+from helpers import close_to, mixed_texts, pipeline_fields, sample_rows
 
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.web import batcher, registry
+from essay_scoring.progress import progress_of
+from essay_scoring.web import registry, starting_up
 from essay_scoring.web.server import create_app
+from essay_scoring.web.service import batcher
+from essay_scoring.web.settings import ServerSettings
 
 
 @pytest.fixture
@@ -19,7 +25,12 @@ def client_for(saved, small_encoder):
     shutil.copytree(saved, "scorers/whole")
     rows = [{"essay": x["essay"], "score": "CBA"[int(x["domain1_score"]) // 5]} for x in sample_rows()[:30]]
     EssayScorer.train(rows, Recipe.frozen(encoder=small_encoder, head_only=True)).save("scorers/head")
-    return lambda token=None: TestClient(create_app(Path("scorers"), Recipe.frozen(), token), "http://127.0.0.1:8000")
+
+    def client(token=None, **settings):
+        app = create_app(Path("scorers"), Recipe.frozen(), ServerSettings(token=token, **settings))
+        return TestClient(app, "http://127.0.0.1:8000")
+
+    return client
 
 
 def score(client, name, texts, **more):
@@ -33,7 +44,7 @@ def test_scores_are_the_api_s_whatever_else_is_in_the_batch(client_for):
     scorers = {name: EssayScorer.load(f"scorers/{name}") for name in ("whole", "head")}
     for (name, texts), found in zip(jobs, answers, strict=True):
         expected = scorers[name].score(texts)
-        assert found == close_to(expected)
+        assert pipeline_fields(found) == close_to(expected)
     explained = score(client, "whole", texts := mixed_texts()[:1], explain=True).json()["scores"][0]
     assert explained["explanation"]["reasons"] == scorers["whole"].explain(texts)[0]["explanation"]["reasons"]
     assert [(x["name"], x["grades"]) for x in client.get("/v1/scorers").json()["scorers"]] == [
@@ -49,7 +60,7 @@ def test_scorers_share_one_encoder_and_none_of_their_code_runs(client_for):
     for path in Path("scorers").rglob("*.py"):
         path.write_text("raise SystemExit")
     loaded = list(map((scorers := registry.ScorerRegistry(Path("scorers"))).get, ("whole", "head")))
-    assert loaded[0].model.encoder is loaded[1].model.encoder
+    assert loaded[0].scorer.model.encoder is loaded[1].scorer.model.encoder
     if (maps := Path("/proc/self/maps")).exists():  # a mapped file would count as memory, and may be written over
         assert str(Path("scorers").resolve()) not in maps.read_text()
     assert [scorers.get(name) for name in ("..", ".", "../scorers/whole", "whole/")] == [None] * 4
@@ -79,7 +90,7 @@ def test_refusals_name_their_cause(client_for, monkeypatch):
     assert score(client, "nobody", ["a"]).status_code == 404
     assert score(client, "whole", ["a" * 3_000_000]).status_code == 413
     assert client.post("/v1/scorers/whole/score", content=iter([b" " * 2**20] * 3)).status_code == 413
-    for essays in ("secret", [1], ["secret" * 50_000], ["a"] * 999, ["secret\ud800"]):
+    for essays in ("secret", ["a"] * 999):
         body = json.dumps({"essays": essays})
         answer = client.post("/v1/scorers/whole/score", content=body, headers={"content-type": "application/json"})
         assert answer.status_code == 422 and "essays" in answer.text and "secret" not in answer.text
@@ -108,3 +119,128 @@ def test_other_sites_and_strangers_get_nothing(client_for, run):
     assert client.get("/v1/scorers", headers={"authorization": "Bearer secret"}).status_code == 200
     assert client.get("/?token=secret").status_code == client.get("/metrics").status_code == 200
     run("--serve scorers --host 0.0.0.0", error="needs --token")
+
+
+def test_each_reply_names_its_scorer_s_digest_and_a_request_may_insist(client_for, monkeypatch):
+    monkeypatch.setattr(registry, "SETTLE_SECONDS", 0)
+    client = client_for()
+
+    def listed():
+        return {scorer["name"]: scorer["digest"] for scorer in client.get("/v1/scorers").json()["scorers"]}
+
+    before = listed()
+    answer = score(client, "whole", ["a"], digest=before["whole"])
+    assert answer.json()["digest"] == answer.headers["scorer-digest"] == before["whole"] != before["head"]
+    shutil.copy("scorers/head/config.json", "scorers/whole")
+    assert score(client, "whole", ["a"]).json()["digest"] == listed()["whole"] == before["whole"]
+    shutil.rmtree("scorers/whole")
+    shutil.copytree("scorers/head", "scorers/whole")
+    assert score(client, "whole", ["a"], digest=before["whole"]).status_code == 409
+    assert listed()["whole"] == before["head"]
+
+
+def test_a_bad_essay_fails_alone_and_the_log_holds_no_text(client_for):
+    client, text = client_for(score_log="scores.jsonl"), f"{sample_rows()[0]['essay']} A secret."
+    bad = [
+        {"id": 7, "text": "secret" * 50_000},
+        None,
+        "secret\ud800",
+        {"id": "\ud800", "text": "a"},
+        {"essay": "secret"},
+    ]
+    body = json.dumps({"essays": [{"id": "a", "text": text}, *bad, text], "explain": True})
+    first, *failed, last = client.post(
+        "/v1/scorers/whole/score", content=body, headers={"content-type": "application/json"}
+    ).json()["scores"]
+    assert (
+        first == close_to(last | {"id": "a"}) and first["error"] is None and isinstance(first["predicted_score"], int)
+    )
+    assert [x["id"] for x in failed] == [7, None, None, None, None] and "250000" in failed[0]["error"]
+    assert all(x["review"] and x["predicted_score"] is None and "secret" not in x["error"] for x in failed)
+    log = Path("scores.jsonl").read_text()
+    records = list(map(json.loads, log.splitlines()))
+    assert [x["result"]["predicted_score"] for x in records] == [x["predicted_score"] for x in (first, *failed, last)]
+    assert (records[0]["id"], records[0]["text_sha256"]) == ("a", hashlib.sha256(text.encode()).hexdigest())
+    assert "secret" not in log and "omputer" not in log
+    Path("scores.jsonl").unlink()
+    Path("scores.jsonl").mkdir()
+    assert score(client, "whole", [text]).status_code == 503
+
+
+def test_each_score_says_whether_to_review_it_and_the_metrics_show_drift(client_for):
+    client, texts = client_for(), [row["essay"] for row in sample_rows()[:12]]
+    for found in score(client, "whole", texts, pass_mark=8, least_confidence=0.33).json()["scores"]:
+        expected = {"pass_mark": found["score_low"] < 8 <= found["score_high"], "unsure": found["confidence"] < 0.33}
+        kinds = {kind for kind, is_so in expected.items() if is_so} | set(found["flags"])
+        assert {reason["kind"] for reason in found["review_reasons"]} == kinds and found["review"] == bool(kinds)
+    assert [score(client, "head", texts[:1], pass_mark=mark).status_code for mark in ("B", "Z")] == [200, 422]
+    assert score(client, "whole", texts[:1], pass_mark=50).status_code == 422
+
+    def drift():
+        return {
+            name: float(x)
+            for name, x in re.findall(r'drift{measure="(\w+)",scorer="whole"} (\S+)', client.get("/metrics").text)
+        }
+
+    before = drift()
+    score(client, "whole", ["Good."] * 36)
+    assert abs(before["score_shift"]) < 1 and drift()["score_shift"] < -1
+    assert drift()["length_ratio"] < 0.1 < 0.5 < before["length_ratio"] and drift()["essays"] == 48
+
+    for name, schema in client.get("/openapi.json").json()["components"]["schemas"].items():
+        for field, described in schema["properties"].items() if name != "ValidationError" else ():
+            assert described.keys() & {"type", "anyOf", "$ref"} and described.get("additionalProperties") is not True, (
+                field
+            )
+
+
+def test_readiness_needs_every_scorer_and_with_no_page_no_class_opens(client_for):
+    client = client_for("secret", page=False)
+    assert client.get("/readyz").status_code == 200
+    assert [client.get(x, headers={"authorization": "Bearer secret"}).status_code for x in ("/", "/v1/scorers")] == [
+        404,
+        200,
+    ]
+    Path("scorers/head/model.safetensors").write_bytes(b"half")
+    client = client_for("secret", page=False)
+    assert [client.get(route).status_code for route in ("/healthz", "/readyz")] == [200, 503]
+
+
+def test_it_works_under_a_sub_path_behind_tls_with_any_token(client_for):
+    client = client_for("a+b/c=", root_path="/essays/")
+    welcome = client.get("/?token=a+b/c=", headers={"x-forwarded-proto": "https"}, follow_redirects=False)
+    assert welcome.headers["location"] == "/essays/" and "Secure" in welcome.headers["set-cookie"]
+    client.cookies.clear()
+    home = client.get("/essays/?token=a%2Bb/c=").text
+    files = {"files": ("a.txt", b"Computers help.")}
+    started = client.post("/essays/assignments", data={"marks": "out of 6"}, files=files)
+    assert started.status_code == 200 and started.url.path.startswith("/essays/assignments/")
+    links = re.findall(r'(?:href|src|action)="(/[^"]*)', home + started.text)
+    assert len(links) > 8 and all(link.startswith("/essays/") for link in links)
+    assert client.get("/essays/static/page.js").status_code == 200
+    assert client.get("/essays/openapi.json").json()["servers"] == [{"url": "/essays"}]
+
+
+def test_a_browser_gets_a_progress_bar_until_the_download_ends(client_for, monkeypatch):
+    starting, seen = starting_up.Starting(ServerSettings()), []
+    client = TestClient(starting, "http://127.0.0.1:8000")
+
+    def download(name):
+        progress_of("Downloading", 200)(50)
+        seen.extend([client.get("/", headers={"accept": "text/html"}).text, client.get("/v1/scorers").status_code])
+
+    monkeypatch.setattr(starting_up, "download_encoder", download)
+    assert [client.get(route).status_code for route in ("/healthz", "/readyz")] == [200, 503]
+    starting.load(lambda: client_for().app, "encoder", None)
+    assert 'value="0.250"' in seen[0] and seen[1] == 200
+    assert "Start an assignment" in client.get("/", headers={"accept": "text/html"}).text
+
+
+def test_a_connection_sends_each_reply_at_once():
+    with (
+        starting_up.listening_socket(ServerSettings(port=0)) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -44,11 +44,14 @@ class _Graph:
         """A linear layer without its bias, which the next fused operator adds."""
         return self.add("MatMul", tokens, weight.T)
 
+    def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
+        """As one multiply."""
+        return self.outputs_of(len(weights), "Split", self.product(tokens, torch.cat(weights)), axis=2)
+
     def layer(self, states: str, layer: Any, heads: int) -> str:
         projections = [layer.attention.self.query, layer.attention.self.key, layer.attention.self.value]
-        joined = self.product(states, torch.cat([projection.weight for projection in projections]))
         biases = torch.cat([projection.bias for projection in projections])
-        queries_keys_values = self.outputs_of(3, "Split", joined, axis=2)
+        queries_keys_values = self.products(states, [projection.weight for projection in projections])
         attended = self.add("MultiHeadAttention", *queries_keys_values, biases, num_heads=heads, domain=FUSED)
         states = self.added_and_normalised(states, attended, layer.attention.output)
         widening = layer.intermediate.dense
@@ -72,6 +75,10 @@ class _Int8Graph(_Graph):
     def __init__(self, limit: int) -> None:
         super().__init__()
         self.limit = limit
+
+    def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
+        """Apart, since each weight decides how the tokens are rounded for it."""
+        return [self.product(tokens, weight) for weight in weights]
 
     def product(self, tokens: str, weight: Tensor) -> str:
         layer = Int8Layer(weight.detach(), self.limit)

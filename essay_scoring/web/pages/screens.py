@@ -17,6 +17,7 @@ from essay_scoring.marking.checks import checks_of
 from essay_scoring.marking.feedback.pages import LOADER as FEEDBACK_TEMPLATES
 from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.marking.records import Check, Submission
+from essay_scoring.web.guard import root_path
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.store import Gone
 from essay_scoring.web.worker import Worker
@@ -40,7 +41,7 @@ _TEMPLATES.filters |= {
 
 
 def html(name: str, status: int = 200, **values: Any) -> HTMLResponse:
-    defaults: dict[str, Any] = {"error": None, "key": None, "typed": {}}
+    defaults: dict[str, Any] = {"error": None, "key": None, "typed": {}, "root": root_path.get()}
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(defaults | values), status)
 
 
@@ -89,7 +90,7 @@ class Screens:
             409 if isinstance(error, Conflict) else 422 if error else 200,
             error=error and for_teacher(error),
             key=self.stored.key,
-            home=f"/assignments/{self.stored.key}",
+            home=f"{root_path.get()}/assignments/{self.stored.key}",
             screen=screen,
             marker=self.marker,
             assignment=assignment,

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
+from essay_scoring.evaluation.review import SHARES
 from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import holding_back
+from essay_scoring.marking.checks import holding_back, what_to_expect
+from essay_scoring.marking.review import is_on_another_subject
 from essay_scoring.marking.tally import tally_of
 from essay_scoring.web.pages.screens import ItsScreens, Text, own_screen, shown_checks
 
@@ -53,7 +56,16 @@ def whole_class(screens: ItsScreens) -> Response:
     pupils = [pupil for pupil in assignment.pupils if pupil.candidates]
     pupils.sort(key=lambda pupil: min(place_of.get(essay.row, len(checks)) for essay in pupil.candidates))
     tallest = max(bar.total for bar in bars)
-    return screens.show("class", "", assignment, pupils=pupils, checks=checks, bars=bars, tallest=tallest)
+    values: dict[str, Any] = {"pupils": pupils, "checks": checks, "bars": bars, "tallest": tallest, "shares": SHARES}
+    values["on_another_subject"] = is_on_another_subject(assignment)
+    return screens.show("class", "", assignment, expected=what_to_expect(assignment, checks), **values)
+
+
+@router.post("/review")
+def set_review_share(screens: ItsScreens, share: Annotated[float, Form(ge=0, le=1)]) -> Response:
+    with screens.stored.editing() as assignment:
+        assignment.review_share = share
+    return screens.go_to()
 
 
 @router.get("/pupils")

@@ -29,7 +29,7 @@ async function followWork() {
   const status = document.querySelector("#status");
   if (!status?.dataset.busy) return;
   try {
-    let fresh = (await fetched(`/assignments/${status.dataset.assignment}/status`)).querySelector("#status");
+    let fresh = (await fetched(`${document.body.dataset.root}/assignments/${status.dataset.assignment}/status`)).querySelector("#status");
     if (!fresh.dataset.busy || fresh.dataset.learnt !== status.dataset.learnt) {
       status.dataset.learnt = fresh.dataset.learnt;
       const page = await fetched(location.href);

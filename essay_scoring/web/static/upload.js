@@ -69,7 +69,7 @@ function showShare(doing, share) {
 
 async function followReading() {
   while (!reading.hidden) {
-    const answer = await fetch(`/uploads/${form.elements.once.value}`).catch(() => null);
+    const answer = await fetch(`${document.body.dataset.root}/uploads/${form.elements.once.value}`).catch(() => null);
     const share = answer?.ok ? await answer.json() : 0;
     if (share) showShare("Reading your files", share);
     await new Promise((done) => setTimeout(done, 300));

@@ -32,7 +32,8 @@ class _Request(ScoringRequest):
         """Requests that agree in this can go through the encoder together."""
         model = self.scorer.model
         has_weights = any(True for _ in model.pooling.parameters())
-        return id(model.encoder), self.scorer.precision, id(model) if has_weights else model.config.pooling
+        arithmetic = self.scorer.precision, model.config.int8_weight_limit
+        return id(model.encoder), arithmetic, id(model) if has_weights else model.config.pooling
 
 
 class Batcher:

@@ -1,0 +1,33 @@
+"""A record of each score that was given, with no text."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from essay_scoring.files import writing
+from essay_scoring.web.service.shapes import Scores
+
+FORMAT_VERSION = 1
+
+
+def append(path: Path, lines: bytes) -> None:
+    """Opened afresh each time, so that the file can be rotated. The lines are on the disk when this returns."""
+    with writing(path), path.open("ab") as file:
+        file.write(lines)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def log_scores(path: Path, texts: Sequence[str | None], reply: Scores) -> None:
+    """A text is None if it could not be read."""
+    time, lines = datetime.now(UTC).isoformat(timespec="milliseconds"), []
+    for text, score in zip(texts, reply.scores, strict=True):
+        result = score.model_dump(exclude_unset=True, exclude={"id", "explanation"})  # sentences may quote the essay
+        result["review_reasons"] = [reason.kind for reason in score.review_reasons]
+        record = {"format_version": FORMAT_VERSION, "time": time, "id": score.id}
+        record["text_sha256"] = None if text is None else hashlib.sha256(text.encode()).hexdigest()
+        lines.append(json.dumps(record | {"scorer": reply.scorer, "digest": reply.digest, "result": result}) + "\n")
+    append(path, "".join(lines).encode())
