@@ -14,8 +14,7 @@ for name in ("HF_HUB_CACHE", "HF_DATASETS_CACHE", "HF_MODULES_CACHE"):
 
 import pytest
 import torch
-from helpers import SAMPLE, make_encoder, sample_rows, write_rows
-from spellchecker import SpellChecker
+from helpers import SAMPLE, general_words, make_encoder, sample_rows, write_rows
 
 import run_aes
 from essay_scoring import EssayScorer, Recipe
@@ -87,8 +86,6 @@ def saved(small_encoder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def knows_its_subject(tmp_path_factory):
-    """A scorer whose vocabulary lists general words by frequency, as a real one does and the detector needs."""
-    general = [word for word, _ in SpellChecker().word_frequency.dictionary.most_common(20_000) if word.isalpha()]
-    encoder = make_encoder(tmp_path_factory.mktemp("general"), "bert", 1, general_words=general)
+    encoder = make_encoder(tmp_path_factory.mktemp("general"), "bert", 1, general_words=general_words())
     marked = [{"essay": row["essay"], "score": row["domain1_score"]} for row in sample_rows()[20:]]
     return EssayScorer.train(marked, Recipe.frozen(encoder=encoder))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 from fastapi.testclient import TestClient
+from spellchecker import SpellChecker
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from essay_scoring.features.encoders import Encoder, load_tokenizer
@@ -18,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample_essays.tsv"
 SCRIPT = [sys.executable, str(ROOT / "run_aes.py")]
 PAPER = "--recipe paper --pooling ahs-max-cc --num_train_epochs 2"
-FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2"
+FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2 --no_damaged_copies"
 FROZEN = "--recipe frozen"
 FP32 = "--precision fp32"  # for close comparisons, since the default is bf16 on some machines
 TUNED = "--fit_on_validation --tune_counts"
@@ -117,3 +118,8 @@ def pipeline_fields(scores):
     """Without those that only the service adds."""
     added = ("id", "error", "review", "review_reasons")
     return [{name: value for name, value in score.items() if name not in added} for score in scores]
+
+
+def general_words():
+    """By frequency, as a real vocabulary lists them and the detector of padding needs."""
+    return [word for word, _ in SpellChecker().word_frequency.dictionary.most_common(20_000) if word.isalpha()]

@@ -10,6 +10,7 @@ from helpers import (
     close_to,
     downloaded_rows,
     page_client,
+    pipeline_fields,
     read_rows,
     sample_rows,
     wait_until_idle,
@@ -75,4 +76,5 @@ def test_all_four_agree(run, pupils, small_encoder):
     assert list(tables["class_list"]["mark"]) == [marks[name] for name in names]
     assert list(tables["scores"]["flags"]) == [flags[name] for name in names]
     assert list(zip(tables["to_check"]["essay"], tables["to_check"]["reason"], strict=True)) == list(checks.items())
-    assert client.post("/v1/scorers/year8/score", json={"essays": texts}).json()["scores"] == close_to(scores)
+    served = client.post("/v1/scorers/year8/score", json={"essays": texts}).json()["scores"]
+    assert pipeline_fields(served) == close_to(scores)

@@ -74,7 +74,7 @@ def main(argv: list[str]) -> None:
     persuade = pd.read_parquet(args.persuade)
     ellipse = pd.read_csv(args.ellipse).rename(columns={"full_text": "essay", "Overall": "score"})
     classes = [
-        ("PERSUADE", persuade[persuade.prompt == x], [1, 6, 1]) for x in persuade.prompt.unique()[: args.prompts]
+        ("PERSUADE", persuade[persuade.prompt == x], [1.0, 6, 1]) for x in persuade.prompt.unique()[: args.prompts]
     ]
     classes.append(("ELLIPSE", ellipse, [1, 5, 0.5]))
 

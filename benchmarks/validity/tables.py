@@ -63,9 +63,8 @@ def thirds(honest: pd.DataFrame) -> str:
     """Of each scorer's own essays, so that an easy prompt does not pass for a sure essay."""
     own = honest[honest.steps <= MOST_STEPS] if (honest.steps <= MOST_STEPS).any() else honest
     ranks = own.groupby(["marks", "prompt", "fold"]).confidence.rank(method="first", pct=True)
-    return shares(
-        own.assign(third=pd.cut(ranks, [0, 1 / 3, 2 / 3, 1], labels=THIRDS)), "third", ["confidence", "agrees"]
-    )
+    ranked = own.assign(third=pd.cut(ranks, [0, 1 / 3, 2 / 3, 1], labels=THIRDS)).sort_values(["marks", "third"])
+    return shares(ranked, "third", ["confidence", "agrees"])
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -76,7 +75,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def costs(study: Study, split: Split, trained: Trained, texts: list[str]) -> str:
     """Against the same encoder, with no damaged copies and reading every word. No feature is in a cache."""
-    recipe, seconds = study.args.recipe, []
+    recipe = study.args.recipe
+    seconds: list[tuple[float, float]] = []
     for changed in (recipe, recipe.but(damaged_copies=False, answer_only=False)):
         with tempfile.TemporaryDirectory() as folder, caching_in(Path(folder)):
             training = _seconds(partial(study.learner(changed).train, with_few_marks(split)))

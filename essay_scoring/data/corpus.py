@@ -213,7 +213,7 @@ def _kind(table: Table, settings: DataSettings) -> str:
 
 def choose_prompts(corpus: Corpus, settings: DataSettings) -> list[str | None]:
     """The prompts that get a model each. None stands for one model that covers them all."""
-    prompts = sorted(corpus.essays.unique("prompt"), key=natural_order)
+    prompts = sorted(set(corpus.essays["prompt"][:]), key=natural_order)  # `unique` may draw a progress bar
     wanted = [spelt_as_in(prompts, name) for name in settings.named_prompts]
     if settings.pool_prompts:
         if len({str(corpus.official_scale(prompt)) for prompt in prompts}) > 1:

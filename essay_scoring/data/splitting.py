@@ -117,7 +117,7 @@ def leave_one_out_split(
 
 
 def _unseen_prompt_split(corpus: Corpus, settings: DataSettings) -> UnseenPromptSplit:
-    prompts = corpus.essays.unique("prompt")
+    prompts = list(dict.fromkeys(corpus.essays["prompt"][:]))
     prompt = spelt_as_in(prompts, str(settings.unseen_prompt))
     scale = corpus.official_scale(prompt)
     if settings.score_range or not scale:

@@ -11,7 +11,7 @@ from xxhash import xxh3_128  # every run hashes all the weights, and SHA-256 wou
 from essay_scoring.features.pooler_code import edited_poolers
 from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.poolers import TOKEN_POOLERS
+from essay_scoring.model.poolers import TOKEN_POOLERS, TokenPooler
 from essay_scoring.model.pooling import EssayPooling
 
 STATISTICS = ("cls", "mean", "max")
@@ -49,7 +49,9 @@ def can_use_entries(model: BertForEssayScoring) -> bool:
         for pooling in (model.config.pooling, *(f"lhs-{x}" for x in STATISTICS))
         for name in edited_poolers(pooling)
     }
-    return all(model.pooling.statistics) and not edited & TOKEN_POOLERS.keys()
+    # A scorer's own code may hold a pooler that is not registered here, and so is not known to be edited.
+    are_ours = all(type(pooler).__module__ == TokenPooler.__module__ for pooler in model.pooling.token_poolers)
+    return are_ours and all(model.pooling.statistics) and not edited & TOKEN_POOLERS.keys()
 
 
 def entries_by_torch(

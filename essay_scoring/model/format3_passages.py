@@ -37,7 +37,7 @@ LIMITS: dict[str, float] = {
     "repeat": 5.0,
     "repeated_share": 0.25,  # weak writers restate their points, so less than this raises no doubt
     "sentence_lean": 1.0,  # added to each sentence's log odds, so that a passage takes in its edges
-    "passage_cost": 3.0,
+    "passage_cost": 1.0,  # for each separate one; both were chosen on PERSUADE
     "whole_share": 0.8,  # a doubt about more of an essay than this is one about all of it
 }
 FLAGS = FLAG_FOR | {"question": "copied_question"}

@@ -11,7 +11,7 @@ import numpy as np
 from .format2_passages import SENTENCE_END, Words
 from .format3_sentences import Sentences, unit
 
-DICTIONARY_BITS = 2**20  # so that about one misspelling in eight is missed, and no word is taken for one
+DICTIONARY_BITS = 2**20  # so that about one misspelling in eight is missed, and no listed word is taken for one
 SHORTEST_CHECKED = 4  # letters
 LONG_SENTENCE = 30  # words
 OPENING_WORDS = 3  # of a sentence

@@ -94,7 +94,7 @@ def essays_beside(
     """What a run is to score once it has trained on these splits: a file, or the sheet's own rows with no mark."""
     prompts = [prompt_of(split.place) for split in splits]
     if scoring.predict_file:
-        if data.prompt == ["all"] and None not in prompts and set(corpus.essays.unique("prompt")) - set(prompts):
+        if data.prompt == ["all"] and None not in prompts and set(corpus.essays["prompt"][:]) - set(prompts):
             data = replace(data, prompt=[prompt for prompt in prompts if prompt])  # some had too few marks
         essays = read_unscored(scoring.predict_file, data, prompts, beside_marks=True)
     elif (

@@ -20,6 +20,16 @@ from essay_scoring.training.ridge.subspace import even_sample
 MOST_KEPT = 1000  # marked essays that hold the change back
 ESSAY_PENALTY, COPY_PENALTY = 1.0, 0.1  # chosen on PERSUADE and ELLIPSE
 BIAS_WEIGHT = 10.0  # so large that the bias is all but free
+WEAK_SLOPE = 2.0
+
+Line = tuple[float, float]  # a slope and an intercept
+AS_THEY_ARE = 1.0, 0.0
+
+
+def line_of_weak_head(held_out_outputs: Sequence[float], labels: Sequence[float]) -> Line:
+    """Its outputs span far less than the marks do, so falls of the usual size would drown all that it has learnt."""
+    slope = float(np.std(labels) / max(np.std(held_out_outputs), 1e-6))
+    return (slope, float(np.mean(labels) - slope * np.mean(held_out_outputs))) if slope > WEAK_SLOPE else AS_THEY_ARE
 
 
 class DamageFit:
@@ -62,10 +72,17 @@ class DamageFit:
             changes[own] = targets[own] - np.linalg.solve(self._inverse[np.ix_(own, own)], dual[own])
         return changes
 
-    def taught(self, fit: RidgeFit, labels: Sequence[float] | np.ndarray, criterion: str | None = None) -> RidgeFit:
-        """There is a label for each marked essay, or NaN where the fit had none."""
-        count, spread = len(self.kept), float(np.nanstd(labels))
-        highest = [0 if x.kind == CUT else -spread * DAMAGES[x.kind].least_fall(criterion) for x in self.copies]
+    def taught(
+        self,
+        fit: RidgeFit,
+        labels: Sequence[float] | np.ndarray,
+        criterion: str | None = None,
+        line: Line = AS_THEY_ARE,
+    ) -> RidgeFit:
+        """There is a label for each marked essay, or NaN where the fit had none. `line` puts outputs on their scale."""
+        slope, intercept = line
+        count, spread, lowest = len(self.kept), float(np.nanstd(labels)) / slope, -intercept / slope
+        highest = [lowest if x.kind == CUT else -spread * DAMAGES[x.kind].least_fall(criterion) for x in self.copies]
         outputs = self._rows[count:] @ fit.weights + self.is_cut * fit.intercept
         targets = np.r_[np.zeros(count), np.minimum(highest - outputs, 0)]
         dual = self._inverse @ targets
@@ -81,11 +98,13 @@ class DamageFit:
         leave_one_out = (fit.leave_one_out + changes[~np.isnan(labels)]).tolist() if fit.leave_one_out else []
         return RidgeFit(fit.weights + weights, fit.intercept + bias, fit.penalty, leave_one_out)
 
-    def teach_head(self, labels: Sequence[float], leave_one_out: Sequence[float] = ()) -> list[float]:
+    def teach_head(
+        self, labels: Sequence[float], leave_one_out: Sequence[float] = (), line: Line = AS_THEY_ARE
+    ) -> list[float]:
         """The model's own, which must be a ridge head. Give what its leave-one-out outputs have become."""
         head: Any = self.extractor.model.head
         fit = RidgeFit(head.weight.detach()[0].cpu().numpy(), head.bias.item(), 0, list(leave_one_out))
-        fit = self.taught(fit, labels)
+        fit = self.taught(fit, labels, line=line)
         head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
         return fit.leave_one_out
 

@@ -27,7 +27,7 @@ from essay_scoring.training import seen_essays
 from essay_scoring.training.calibration import calibrate, fit_interval
 from essay_scoring.training.confidence_fit import fit_confidence
 from essay_scoring.training.damage import ALWAYS_AN_ANSWER, damaged_copies, shortest_answer
-from essay_scoring.training.damage_fit import DamageFit
+from essay_scoring.training.damage_fit import DamageFit, line_of_weak_head
 from essay_scoring.training.examples import Examples, Fit, examples_of
 from essay_scoring.training.few_marks import fit_on_few_marks
 from essay_scoring.training.frozen import fit_head, refuse_learnt_poolers
@@ -226,7 +226,9 @@ class Learner:
         reading = self._extractor(model, self.precision, cached=not recipe.trains_encoder)
         damage = self.damage_fit(reading, texts[: len(train)], train.essays, train.labels)
         if damage and isinstance(model.head, RidgeHead):
-            fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or []) or None)
+            unseen = (fit.leave_one_out, train) if fit.leave_one_out else (fit.validation_outputs or [], validation)
+            line = line_of_weak_head(unseen[0], unseen[1].labels)
+            fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or [], line) or None)
 
         extractor = self._extractor(model, self.scoring_precision, cached=not recipe.trains_encoder)
         if recipe.fit_on_validation and fit.leave_one_out:

@@ -40,6 +40,7 @@ REPETITION_LIMITS = (0.25, 0.35)  # a doubled essay has 0.5, so repeats in the t
 OPENING_WORDS = 150
 SAME_PLACE = 5  # words either way
 FEWEST_FOR_PASSAGES = 20  # fewer essays do not show what the subject's words are
+MOST_KEPT = 2000  # essays, of the classes that were read last
 MOST_MEASURED = 1000  # essays, for the passages' limits
 
 
@@ -71,26 +72,27 @@ def _read_class(model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any
     fit_screen(model, texts, tokenizer)
 
 
-_last_class: dict[str, tuple] = {}
+_last_classes: dict[str, tuple] = {}  # the newest last
 
 
 def encode_class(
     model: BertForEssayScoring, texts: Sequence[str], tokenizer: Any, question: str | None
 ) -> list[EncodedEssay]:
-    """Read the class, and then each essay. Another mark, seed or pooling reads the same, so the last is kept."""
+    """Read the class, and then each essay. Another mark, seed or pooling reads the same, so the last few are kept."""
     config, distinct = model.config, sorted(set(texts))
     reading = [config.clean_text, config.whole_essay, config.window_size, config.answer_only, config.encoder_config]
     reading += [config.format_version, config.writing_measures, digest(model.word_vectors(np.arange(2)).tolist())]
     key = digest([distinct, question, reading, tokenizer.name_or_path, vocabulary_digest(tokenizer)])
-    kept = _last_class.get(key)
+    kept = _last_classes.pop(key, None)
     if not kept:
         _read_class(model, distinct, tokenizer, question)
         limits = {
             name: getattr(config, name) for name in ("question_runs", "passage_limits", "flag_limits", "usual_places")
         }
         kept = deepcopy(model.screen.state_dict()), deepcopy(limits), model.encode(distinct, tokenizer)
-        _last_class.clear()
-        _last_class[key] = kept
+    _last_classes[key] = kept
+    while len(_last_classes) > 1 and sum(len(essays) for _, _, essays in _last_classes.values()) > MOST_KEPT:
+        del _last_classes[next(iter(_last_classes))]
     screen, limits, essays = kept
     model.screen.load_state_dict(screen)
     config.update(deepcopy(limits))

@@ -26,6 +26,11 @@ BRITISH_SPELLINGS = (
     (r"(?<=en)se(?=s?$)", "ce"),
 )
 
+OTHER_BRITISH_WORDS = (
+    "aeroplane ageing aluminium catalogue cheque cosy draught encyclopaedia enrol fulfil grey jewellery judgement kerb "
+    "manoeuvre mould moustache mum plough programme pyjamas sceptical skilful storey tyre"
+)
+
 
 @cache
 def _dictionary() -> np.ndarray:
@@ -33,7 +38,7 @@ def _dictionary() -> np.ndarray:
     from spellchecker import SpellChecker
 
     american = "\n".join(SpellChecker().word_frequency.keys())
-    words = set(american.split())
+    words = {*american.split(), *(word + end for word in OTHER_BRITISH_WORDS.split() for end in ("", "s"))}
     for pattern, replacement in BRITISH_SPELLINGS:
         words.update(re.sub(pattern, replacement, american, flags=re.MULTILINE).split())
     bits = np.zeros(DICTIONARY_BITS, bool)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from documents import WRITERS, zipped
-from helpers import FP32, FROZEN, SAMPLE, contents_of, read_rows, sample_rows, write_rows
+from helpers import FP32, FROZEN, SAMPLE, close_to, contents_of, read_rows, sample_rows, write_rows
 from transformers import pipeline
 
 from essay_scoring import EssayScorer
@@ -96,13 +96,9 @@ def test_a_small_prompt_stops_no_other(run):
 def test_onnx_gives_the_grade_and_leaves_out_the_same_passages(run, lettered):
     run(FROZEN, FP32, "--data_file marked.xlsx --output_dir out --export_onnx")
     texts = [f"Name: Ann\n<p>{lettered[0]}</p>", lettered[1] + f" {lettered[1]}"]
-    expected = [
-        x | {"continuous_score": pytest.approx(x["continuous_score"], abs=1e-3)}
-        for x in EssayScorer.load("out").score(texts)
-    ]
-    assert OnnxScorer("out/onnx").score(texts) == expected and all(
-        x["left_out"] and x["predicted_grade"] for x in expected
-    )
+    expected = EssayScorer.load("out").score(texts)
+    assert OnnxScorer("out/onnx").score(texts) == close_to(expected)
+    assert all(x["left_out"] and x["predicted_grade"] for x in expected)
 
 
 def test_the_script_asks_before_the_long_work_and_takes_answers(run, saved):

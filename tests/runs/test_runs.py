@@ -106,11 +106,12 @@ def test_a_saved_scorer_is_evaluated_on_its_own_split_only(run, saved):
 
 
 def test_training_goes_on_from_a_saved_scorer(run, saved):
-    run(FP32, "--num_train_epochs 1 --output_dir out", model=saved)
+    run(FP32, "--num_train_epochs 1 --no_damaged_copies --output_dir out", model=saved)
     results = results_of("out")
     assert (results["settings"]["pooling"], results["settings"]["head"]) == ("ahs-mm-cc", "ridge")
-    # The start is the saved scorer, but for the higher floor under its features' spread.
-    assert results["learning_curve"][0]["eval_loss"] == pytest.approx(results_of(saved)["eval_loss"], rel=1e-2)
+    # The start is the frozen recipe's scorer, but for the higher floor under its features' spread.
+    run(FROZEN, FP32, "--no_damaged_copies --output_dir frozen")
+    assert results["learning_curve"][0]["eval_loss"] == pytest.approx(results_of("frozen")["eval_loss"], rel=1e-2)
 
 
 def test_a_result_reads_back_as_it_was_written(saved):

@@ -177,3 +177,12 @@ def test_a_frozen_head_ignores_a_feature_that_is_only_rounding_error(small_encod
     fit_head(Extractor(model, "fp32"), train, train)
     spreads = model.standardizer(pooled).std(0)
     assert spreads[0] < 0.1 * spreads[1:].min()
+
+
+def test_a_tuned_head_is_taught_damage_on_its_own_scale(run, monkeypatch):
+    keeping(monkeypatch, "tuned")
+    run(FINETUNE, FP32, "--damaged_copies --learning_rate 1e-3 --output_dir out")
+    results = results_of("out")
+    (misspelt,) = (check for check in results["damage_checks"] if check["damage"] == "misspelt")
+    assert misspelt["passed"] >= misspelt["copies"] - 1
+    assert results["eval_rmse"] < 1.5 * results["candidates"]["tuned"]["eval_rmse"]  # twice, on the marks' scale

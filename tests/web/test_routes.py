@@ -276,6 +276,6 @@ def test_a_later_store_is_refused():
     with Store(Path()).draft("a") as assignment:
         pass
     with closing(sqlite3.connect(assignment.folder / "assignment.sqlite")) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 4")
     with pytest.raises(InputError, match="Upgrade"):
         assignment.state()

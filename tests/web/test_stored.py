@@ -3,10 +3,14 @@
 import csv
 import json
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 from helpers import ROOT, downloaded_rows, page_client, sample_rows, wait_until_idle
 
 from essay_scoring import EssayScorer, Recipe
+from essay_scoring.web.store import Store
 
 RELEASED = ROOT / "tests/released"
 
@@ -51,3 +55,15 @@ def test_a_stored_scorer_with_a_rubric_gives_its_criteria():
     score = EssayScorer.load(RELEASED / "assignment-2/scorer").score(sample_rows()[9]["essay"])
     titles = {"score": "mark", "ideas": "Ideas", "organisation": "Organisation", "accuracy": "Accuracy"}
     assert [score[f"predicted_{name}"] for name in titles] == [int(row[title]) for title in titles.values()]
+
+
+def test_a_note_stays_on_its_words_when_a_typed_tag_comes_to_be_shown():
+    shutil.copytree(RELEASED / "assignment-2", "school")
+    (stored,) = Store(Path("school")).all()
+    with closing(sqlite3.connect(stored.folder / "assignment.sqlite")) as db, db:
+        about = json.loads(db.execute("SELECT about FROM essays WHERE row = 0").fetchone()[0])
+        about["annotations"] |= {"notes": [[0, [9, 15]], [0, None]], "dismissed": [[0, 3]]}  # in "Use the  tag is"
+        db.execute("UPDATE essays SET text = 'Use the <b> tag is', about = ? WHERE row = 0", [json.dumps(about)])
+    essay = stored.load().submissions[0]
+    assert essay.shown == "Use the <b> tag is" and essay.annotations.dismissed == [(0, 3)]
+    assert [note.span and essay.shown[slice(*note.span)] for note in essay.annotations.notes] == ["tag is", None]

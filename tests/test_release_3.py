@@ -1,0 +1,48 @@
+"""What is stored in model format 3 and assignment format 3 still opens."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from helpers import ROOT, close_to, page_client
+from transformers import pipeline
+
+from essay_scoring import EssayScorer, Recipe
+from essay_scoring.web.server import create_app
+from essay_scoring.web.settings import ServerSettings
+
+RELEASED = ROOT / "tests/released/format-3"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def stored(in_empty_folder):
+    shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
+
+
+def test_a_stored_scorer_gives_its_scores_through_today_s_code_and_its_own():
+    texts, expected = EXPECTED["texts"], EXPECTED["scores"]
+    assert EssayScorer.load("scorer").score(texts) == close_to(expected)
+    assert pipeline("essay-scoring", model="scorer", trust_remote_code=True)(texts) == close_to(expected)
+    assert {"referred", "no_answer"} <= {flag for score in expected for flag in score["flags"]}
+
+
+def test_a_stored_assignment_keeps_its_referrals_and_its_least_sure():
+    client, address = page_client(".", Recipe.frozen(encoder="another")), EXPECTED["address"]
+    gradebook = client.get(f"{address}/gradebook.csv").text
+    assert gradebook == EXPECTED["gradebook"] and gradebook.count("not a sure one") == 6  # 30% of 17
+    assert "should be exactly yours" in client.get(address).text
+    assert any('<blockquote class="doubtful">' in client.get(f"{address}/essays/{row}").text for row in range(17))
+    assert client.app.state.worker.store.all()[0].encoder() == ("encoder", "ahs-mm-cc")
+    client.post(f"{address}/review", data={"share": 0}).raise_for_status()
+    assert "not a sure one" not in client.get(address).text
+
+
+def test_the_score_log_keeps_its_fields():
+    app = create_app(Path(), Recipe.frozen(), ServerSettings(page=False, score_log="scores.jsonl"))
+    body = {"essays": [{"id": "a", "text": EXPECTED["texts"][4]}]}
+    TestClient(app, "http://127.0.0.1:8000").post("/v1/scorers/scorer/score", json=body).raise_for_status()
+    then, now = map(json.loads, Path("scores.jsonl").read_text().splitlines())
+    assert now == close_to(then | {"time": now["time"]})
