@@ -28,7 +28,7 @@ AS_THEY_ARE = 1.0, 0.0
 
 def line_of_weak_head(held_out_outputs: Sequence[float], labels: Sequence[float]) -> Line:
     """Its outputs span far less than the marks do, so falls of the usual size would drown all that it has learnt."""
-    slope = float(np.std(labels) / max(np.std(held_out_outputs), 1e-6))
+    slope = float(np.std(labels)) / max(float(np.std(held_out_outputs)), 1e-6)
     return (slope, float(np.mean(labels) - slope * np.mean(held_out_outputs))) if slope > WEAK_SLOPE else AS_THEY_ARE
 
 
