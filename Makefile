@@ -11,7 +11,7 @@ serve: $(VENV)/installed
 	$(VENV)/bin/python run_aes.py --serve runs $(ARGS)
 
 test: $(VENV)/installed
-	$(VENV)/bin/python -m pytest -q -n 2
+	$(VENV)/bin/python -m pytest -q -n 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .

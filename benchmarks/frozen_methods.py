@@ -10,6 +10,8 @@ from torch import Tensor
 from benchmarks.study import Scored, Study
 from essay_scoring.data.splits import Split
 from essay_scoring.errors import TrainingError
+from essay_scoring.model.format3_writing import USUAL
+from essay_scoring.model.heads import CountFeatures
 from essay_scoring.training.calibration import calibrated
 from essay_scoring.training.learner import Trained
 from essay_scoring.training.ridge.fit import fit_ridge
@@ -74,6 +76,11 @@ class Frozen:
         essays = trained.model.encode(texts, trained.tokenizer)
         rows = zip(essays, trained.extractor.outputs(essays).tolist(), strict=True)
         return [trained.model.config.earned(essay, outputs)[0] for essay, outputs in rows]
+
+    @property
+    def counts_width(self) -> int:
+        """Of the last of the head's inputs, which come from the counts and any writing measures."""
+        return CountFeatures.width + (len(USUAL) if self.recipe.damaged_copies else 0)
 
     def features(self, task: Task) -> Tensor:
         """The head's inputs for each of the task's essays."""

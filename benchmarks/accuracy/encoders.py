@@ -13,7 +13,6 @@ from benchmarks.plots import line_plot
 from benchmarks.study import Method, Scored, Study, command, own_flags
 from essay_scoring import EssayScorer
 from essay_scoring.data.splits import Split
-from essay_scoring.model.heads import CountFeatures
 
 OTHERS = [
     "FacebookAI/roberta-base",
@@ -33,7 +32,7 @@ def together(encoders: list[Frozen]) -> Method:
     """The encoders share the weight that one has alone."""
 
     def fit(split: Split) -> Scored:
-        task, counts = Task.of(split), CountFeatures.width
+        task, counts = Task.of(split), encoders[0].counts_width
         features = [frozen.features(task) for frozen in encoders]
         return task.ridge(
             torch.cat([*(x[:, :-counts] / len(features) ** 0.5 for x in features), features[0][:, -counts:]], 1)

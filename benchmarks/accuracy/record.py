@@ -15,7 +15,7 @@ from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.study import Method, Scored, Study, command, own_flags
 from essay_scoring.data.splits import Split
 from essay_scoring.evaluation.statistics import kappa
-from essay_scoring.model.heads import CountFeatures, Standardizer
+from essay_scoring.model.heads import Standardizer
 from essay_scoring.training.calibration import calibrated
 
 TUNED = "with validation essays and tuned counts"
@@ -65,7 +65,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
     def kernel_head(split: Split) -> Scored:
         task = Task.of(split, fit_on_validation=True)
         features = tuned.features(task)
-        encoded, counts = features[:, : -CountFeatures.width], features[:, -CountFeatures.width :]
+        encoded, counts = features[:, : -tuned.counts_width], features[:, -tuned.counts_width :]
         return task.ridge(torch.cat([kernel_features(encoded), counts], 1))
 
     def thresholds(split: Split) -> Scored:
@@ -88,7 +88,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
         task = Task.of(split, fit_on_validation=True)
         features = tuned.features(task)
         heads = [x for (prompt, fold), x in lessons().items() if prompt != split.prompt and fold == split.fold]
-        opinions, scaling = features[:, : -CountFeatures.width] @ torch.stack(heads, 1), Standardizer(len(heads))
+        opinions, scaling = features[:, : -tuned.counts_width] @ torch.stack(heads, 1), Standardizer(len(heads))
         scaling.fit(opinions[: task.seen])
         return task.ridge(torch.cat([features, scaling(opinions) / 2], 1))
 

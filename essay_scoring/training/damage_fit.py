@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from essay_scoring.evaluation.statistics import correlation
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.encoded import EncodedEssay
 from essay_scoring.training.damage import CUT, DAMAGES, Copy
@@ -21,6 +22,7 @@ MOST_KEPT = 1000  # marked essays that hold the change back
 ESSAY_PENALTY, COPY_PENALTY = 1.0, 0.1  # chosen on PERSUADE and ELLIPSE
 BIAS_WEIGHT = 10.0  # so large that the bias is all but free
 WEAK_SLOPE = 2.0
+MOST_HARM, MOST_UNJUDGED = 0.1, 30  # to the held-out correlation; and so few marks that they cannot show it
 
 Line = tuple[float, float]  # a slope and an intercept
 AS_THEY_ARE = 1.0, 0.0
@@ -30,6 +32,16 @@ def line_of_weak_head(held_out_outputs: Sequence[float], labels: Sequence[float]
     """Its outputs span far less than the marks do, so falls of the usual size would drown all that it has learnt."""
     slope = float(np.std(labels)) / max(float(np.std(held_out_outputs)), 1e-6)
     return (slope, float(np.mean(labels) - slope * np.mean(held_out_outputs))) if slope > WEAK_SLOPE else AS_THEY_ARE
+
+
+def _harmless_share(labels: np.ndarray, held_out_outputs: np.ndarray, changes: np.ndarray) -> float:
+    """Of the change. Features that barely see the damage can answer to it only at the cost of all else."""
+    if len(held_out_outputs) <= MOST_UNJUDGED:
+        return 1.0
+    least = correlation(labels, held_out_outputs) - MOST_HARM
+    return next(
+        share for share in (1, 0.5, 0.25, 0) if correlation(labels, held_out_outputs + share * changes) >= least
+    )
 
 
 class DamageFit:
@@ -89,14 +101,16 @@ class DamageFit:
         weights, bias = dual.astype(np.float32) @ self._rows, BIAS_WEIGHT * float(dual @ self.bias_column)
 
         held_out = self._held_out(targets, dual)
-        self.unflattered[criterion] = (held_out - (targets - self.penalties * dual))[count:]
         changes, others = np.empty(self.marked), np.setdiff1d(np.arange(self.marked), self.kept)
         changes[self.kept] = held_out[:count]
         for start in range(0, len(others) if fit.leave_one_out else 0, MOST_KEPT):
             rows = others[start : start + MOST_KEPT]
             changes[rows] = self._features([self.essays[row] for row in rows]) @ weights + bias
-        leave_one_out = (fit.leave_one_out + changes[~np.isnan(labels)]).tolist() if fit.leave_one_out else []
-        return RidgeFit(fit.weights + weights, fit.intercept + bias, fit.penalty, leave_one_out)
+        known = ~np.isnan(labels)
+        share = _harmless_share(np.array(labels)[known], np.array(fit.leave_one_out), changes[known])
+        self.unflattered[criterion] = share * (held_out - (targets - self.penalties * dual))[count:]
+        leave_one_out = (fit.leave_one_out + share * changes[known]).tolist() if fit.leave_one_out else []
+        return RidgeFit(fit.weights + share * weights, fit.intercept + share * bias, fit.penalty, leave_one_out)
 
     def teach_head(
         self, labels: Sequence[float], leave_one_out: Sequence[float] = (), line: Line = AS_THEY_ARE

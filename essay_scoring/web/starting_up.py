@@ -21,7 +21,7 @@ from essay_scoring.web.settings import ServerSettings
 
 WAITING_PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="refresh" content="1"><link rel="icon" href="data:,">
+<link rel="icon" href="data:,">
 <title>Starting \u00b7 Essay marking</title></head>
 <body style="font: 1.1rem/1.5 system-ui, sans-serif; max-width: 30rem; margin: 20vh auto; padding: 0 1rem"><main>
 <h1>Essay marking</h1><label for="starting">{doing}. This page opens by itself when it is ready.</label>
@@ -67,7 +67,7 @@ class Starting:
             "/healthz": JSONResponse({"status": "ok"}),
             "/readyz": JSONResponse({"detail": "It is starting."}, 503),
         }
-        page = HTMLResponse(WAITING_PAGE.format(doing=self.doing, value=value))
+        page = HTMLResponse(WAITING_PAGE.format(doing=self.doing, value=value), headers={"Refresh": "1"})
         await answers.get(scope["path"], page)(scope, receive, send)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

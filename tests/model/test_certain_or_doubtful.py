@@ -143,11 +143,11 @@ def test_a_mark_is_referred_only_if_it_differs_without_the_doubtful_passage(know
 
 
 def test_the_writing_measures_by_hand(scorer):
-    text = "Zqxwv likes the colour of elephants. they are becuase and realising it. " + "so " * 40
+    text = "Zqxwv likes the colour of elephants. they are elephnts and realising it. " + "so " * 40
     (essay,) = scorer.model.reader(scorer.tokenizer).encode_as_they_are([text])
     measures = {
         name: x * spread + usual for (name, (usual, spread)), x in zip(USUAL.items(), essay.counts[-5:], strict=True)
     }
-    checked = ["likes", "colour", "elephants", "they", "becuase", "realising"]
+    checked = ["likes", "colour", "elephants", "they", "elephnts", "realising"]
     assert measures["misspelt"] == pytest.approx((1 / len(checked) + 0.01) ** 0.5)
     assert (measures["capitals"], measures["run_on"]) == pytest.approx((1 / 3, 10 / 52))
