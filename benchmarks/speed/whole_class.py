@@ -31,11 +31,12 @@ def seconds_and_marks(script: Path, sheet: pd.DataFrame) -> tuple[float, pd.Seri
         started, files = time.perf_counter(), {"files": ("class.csv", sheet.to_csv(index=False).encode())}
         home = client.post("/assignments", data={"marks": "1 to 6"}, files=files).url.path.removesuffix("/check")
         client.post(f"{home}/check", data={"name": 0, "text": 1, "score": 2}).raise_for_status()
-        while 'data-learnt="None"' in client.get(f"{home}/status").text:
-            time.sleep(1)
+        marks = pd.Series([None])
+        while marks.isna().any():
+            time.sleep(2)
+            marks = pd.read_csv(io.BytesIO(client.get(f"{home}/gradebook.csv").content)).set_index("essay")["mark"]
         seconds = time.perf_counter() - started
-        gradebook = pd.read_csv(io.BytesIO(client.get(f"{home}/gradebook.csv").content))
-    return seconds, gradebook.set_index("essay")["mark"][sheet["name"]]
+    return seconds, marks[sheet["name"]]
 
 
 def main(argv: list[str]) -> None:
