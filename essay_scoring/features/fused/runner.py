@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -44,25 +43,19 @@ class FusedEncoder:
         options.enable_mem_pattern = False  # it would keep a plan for each length
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.threads = threads
 
     def entries(self, encoder: Any, essays: Sequence[EncodedEssay], progress: Callable[[int], object]) -> Tensor:
-        """Shaped (essays, layers, statistics, hidden). Windows are read side by side, one to a core."""
-        windows = [window for essay in essays for window in essay.windows]
-        pool, entries = ThreadPoolExecutor(self.threads), []
-        try:
-            results = pool.map(lambda window: self._read(encoder, window), windows)
-            for essay in essays:
-                first, mean, greatest = np.stack([next(results) for _ in essay.windows]).transpose(2, 0, 1, 3)
-                lengths = np.array([len(window) for window in essay.windows], np.float32)
-                entries.append(np.stack([first.mean(0), np.average(mean, 0, lengths), greatest.max(0)], 1))
-                progress(essay.tokens)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        """Shaped (essays, layers, statistics, hidden). All cores on one window beat a window to each."""
+        entries = []
+        for essay in essays:
+            first, mean, greatest = np.stack([self._read(encoder, x) for x in essay.windows]).transpose(2, 0, 1, 3)
+            lengths = np.array([len(window) for window in essay.windows], np.float32)
+            entries.append(np.stack([first.mean(0), np.average(mean, 0, lengths), greatest.max(0)], 1))
+            progress(essay.tokens)
         return torch.from_numpy(np.stack(entries))
 
     def _read(self, encoder: Any, window: list[int]) -> np.ndarray:
-        """The embeddings are looked up with NumPy: torch would start threads of its own in each of these."""
+        """The embeddings are looked up with NumPy: torch's own threads would go on spinning beside the graph's."""
         tables = encoder.embeddings
         words, places, kinds = (
             table.weight.detach().numpy()
