@@ -21,8 +21,9 @@ from essay_scoring.training.ridge.subspace import even_sample
 MOST_KEPT = 1000  # marked essays that hold the change back
 ESSAY_PENALTY, COPY_PENALTY = 1.0, 0.1  # chosen on PERSUADE and ELLIPSE
 BIAS_WEIGHT = 10.0  # so large that the bias is all but free
-WEAK_SLOPE = 2.0
-MOST_HARM, MOST_UNJUDGED = 0.1, 30  # to the held-out correlation; and so few marks that they cannot show it
+WEAK_SLOPE = 2.0  # a head is weak if its marks are spread this many times as widely as its outputs
+MOST_HARM = 0.1  # to the held-out correlation
+MOST_UNJUDGED = 30  # marks; so few cannot show that harm
 
 Line = tuple[float, float]  # a slope and an intercept
 AS_THEY_ARE = 1.0, 0.0
@@ -53,9 +54,8 @@ class DamageFit:
         self.is_cut = np.array([copy.kind == CUT for copy in copies])
         self.penalties = np.r_[np.full(len(self.kept), ESSAY_PENALTY), np.full(len(copies), COPY_PENALTY)]
         self.bias_column = np.r_[np.ones(len(self.kept)), self.is_cut]  # a difference has no bias
-        self.unflattered: dict[
-            str | None, np.ndarray
-        ] = {}  # by criterion: what holding each copy out adds to its output
+        # By criterion: what holding each copy out would add to its output.
+        self.unflattered: dict[str | None, np.ndarray] = {}
 
     def _features(self, essays: Sequence[EncodedEssay]) -> np.ndarray:
         return self.extractor.head_inputs(essays).cpu().numpy()
@@ -67,9 +67,8 @@ class DamageFit:
         read = sorted({*self.kept, *sources})
         features = self._features([self.essays[row] for row in read])
         originals = features[np.searchsorted(read, sources)] * ~self.is_cut[:, None]
-        return np.r_[
-            features[np.searchsorted(read, self.kept)], self._features([x.essay for x in self.copies]) - originals
-        ]
+        of_copies = self._features([copy.essay for copy in self.copies]) - originals
+        return np.r_[features[np.searchsorted(read, self.kept)], of_copies]
 
     @cached_property
     def _inverse(self) -> np.ndarray:

@@ -226,8 +226,10 @@ class Learner:
         reading = self._extractor(model, self.precision, cached=not recipe.trains_encoder)
         damage = self.damage_fit(reading, texts[: len(train)], train.essays, train.labels)
         if damage and isinstance(model.head, RidgeHead):
-            unseen = (fit.leave_one_out, train) if fit.leave_one_out else (fit.validation_outputs or [], validation)
-            line = line_of_weak_head(unseen[0], unseen[1].labels)
+            if fit.leave_one_out:
+                line = line_of_weak_head(fit.leave_one_out, train.labels)
+            else:
+                line = line_of_weak_head(fit.validation_outputs or [], validation.labels)
             fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or [], line) or None)
 
         extractor = self._extractor(model, self.scoring_precision, cached=not recipe.trains_encoder)
