@@ -41,7 +41,7 @@ class _Graph:
         return self.outputs_of(1, operator, *inputs, **attributes)[0]
 
     def product(self, tokens: str, weight: Tensor) -> str:
-        """A linear layer without its bias, which the next fused operator adds."""
+        """A linear layer without its bias, which is for the next operator to add."""
         return self.add("MatMul", tokens, weight.T)
 
     def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
@@ -59,9 +59,11 @@ class _Graph:
         return self.added_and_normalised(states, widened, layer.output)
 
     def added_and_normalised(self, states: str, change: str, block: Any) -> str:
+        """Not as one SkipLayerNormalization, which is several times slower than its parts on a CPU."""
         norm = block.LayerNorm
-        inputs = self.product(change, block.dense.weight), states, norm.weight, norm.bias, block.dense.bias
-        return self.add("SkipLayerNormalization", *inputs, epsilon=norm.eps, domain=FUSED)
+        projected = self.add("Add", self.product(change, block.dense.weight), block.dense.bias)
+        summed = self.add("Add", projected, states)
+        return self.add("LayerNormalization", summed, norm.weight, norm.bias, epsilon=norm.eps)
 
     def statistics(self, states: str) -> str:
         first = self.add("Gather", states, np.array([0]), axis=1)

@@ -26,6 +26,7 @@ FAMILIES = ("bert", "roberta", "xlm-roberta")
 LARGEST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph itself
 KEPT_GRAPHS = 4  # in the cache; BERT-base's is 340 MB
 TRIAL_TOKENS = 40
+SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # it would put back what the graph has taken apart
 # Of the vectors' size. Two int8 passes round differently, but sums that overflow are several times further apart.
 TOLERANCES = {"fp32": 1e-4, "int8": 0.03}
 
@@ -42,7 +43,9 @@ class FusedEncoder:
         options.intra_op_num_threads, options.log_severity_level = threads, 3
         options.enable_mem_pattern = False  # it would keep a plan for each length
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.session = onnxruntime.InferenceSession(
+            graph, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSIONS
+        )
 
     def entries(self, encoder: Any, essays: Sequence[EncodedEssay], progress: Callable[[int], object]) -> Tensor:
         """Shaped (essays, layers, statistics, hidden). All cores on one window beat a window to each."""
