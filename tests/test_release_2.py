@@ -123,7 +123,8 @@ def test_a_stored_assignment_keeps_her_marks_and_its_encoder_when_it_learns_agai
     assert "could not go on" not in client.get(ADDRESS).text
     assert after[1:8] == before[1:8] and after[8:] != before[8:]
     assert [bool(row["Grade"]) for row in after] == [bool(row["Grade"]) for row in before]
-    assert app.state.worker.store.all()[0].encoder() == (str(Path("encoder").resolve()), "ahs-mm-cc")
+    kept = {"encoder": str(Path("encoder").resolve()), "pooling": "ahs-mm-cc", "precision": "fp32"}
+    assert app.state.worker.store.all()[0].reading() == kept
 
 
 def test_the_released_routes_answer(client):

@@ -35,7 +35,8 @@ def test_a_stored_assignment_keeps_its_referrals_and_its_least_sure():
     assert gradebook == EXPECTED["gradebook"] and gradebook.count("not a sure one") == 6  # 30% of 17
     assert "should be exactly yours" in client.get(address).text
     assert any('<blockquote class="doubtful">' in client.get(f"{address}/essays/{row}").text for row in range(17))
-    assert client.app.state.worker.store.all()[0].encoder() == ("encoder", "ahs-mm-cc")
+    kept = {"encoder": "encoder", "pooling": "ahs-mm-cc", "precision": "fp32"}
+    assert client.app.state.worker.store.all()[0].reading() == kept
     client.post(f"{address}/review", data={"share": 0}).raise_for_status()
     assert "not a sure one" not in client.get(address).text
 

@@ -26,7 +26,7 @@ from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import check_range
 from essay_scoring.training.recipe import RECIPES, Recipe
 from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
-from essay_scoring.web.settings import PAGE_ENCODER, ServerSettings
+from essay_scoring.web.settings import PAGE_READING, ServerSettings
 
 Settings = TypeVar("Settings")
 
@@ -106,7 +106,8 @@ def parse_command(argv: list[str] | None = None) -> Command:
     if script.serve:
         server = _settings(ServerSettings, given)
         server.token = server.token or os.environ.get("ESSAY_SCORING_TOKEN")
-        page_recipe = recipes[0] if "encoder" in given else recipes[0].but(**PAGE_ENCODER)
+        left_open = {name: value for name, value in PAGE_READING.items() if name not in given}
+        page_recipe = recipes[0] if "encoder" in given else recipes[0].but(**left_open)
         return Serve(process, recipes[0], Path(script.serve), server, scoring.passage_encoder, page_recipe)
     if script.summarize:
         return Summarize(process, script.summarize)

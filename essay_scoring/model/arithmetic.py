@@ -84,6 +84,6 @@ def fastest_multiply(device: torch.device, precision: str, int8_weight_limit: in
     replacements: dict[Callable, Callable] = {}
     if precision == "int8":
         replacements[linear] = partial(int8_linear, limit=int8_weight_limit)
-    if avoids_mkl and precision != "fp16" and torch.cpu.get_capabilities().get("avx512_bf16"):
+    if avoids_mkl and precision == "bf16" and torch.cpu.get_capabilities().get("avx512_bf16"):
         replacements[scaled_dot_product_attention] = bf16_attention
     return Replacing(replacements) if replacements else nullcontext()

@@ -7,7 +7,7 @@ from essay_scoring.errors import InputError
 from essay_scoring.settings import setting
 
 # For a new class: the quickest that agrees with markers as BERT does, by `benchmarks.classroom.encoders`.
-PAGE_ENCODER = {"encoder": "FacebookAI/roberta-base", "pooling": "gf6-mm-cc"}
+PAGE_READING = {"encoder": "FacebookAI/roberta-base", "pooling": "gf6-mm-cc", "precision": "int8"}
 OWN_ROUTES = ("assignments", "healthz", "metrics", "openapi.json", "readyz", "sample", "static", "uploads", "v1")
 
 

@@ -130,13 +130,12 @@ class StoredAssignment:
     def details(self) -> Details:
         return Details(*self._read("started", "scorer", "earlier"))
 
-    def encoder(self) -> tuple[str, str] | None:
-        """Its name and its pooling. None until it has learnt, or if an earlier release did the learning."""
-        (record,) = self._read("encoder")
-        return (record["name"], record["pooling"]) if record else None
+    def reading(self) -> dict[str, Any] | None:
+        """Its recipe's `encoder`, `pooling` and `precision`. None until it has learnt, or if an earlier release did."""
+        return self._read("reading")[0]
 
-    def set_encoder(self, name: str, pooling: str) -> None:
-        self._write({"encoder": {"name": name, "pooling": pooling}})
+    def set_reading(self, encoder: str, pooling: str, precision: str | None) -> None:
+        self._write({"reading": {"encoder": encoder, "pooling": pooling, "precision": precision}})
 
     def upload(self) -> Upload:
         return records.upload_from(*self._read("upload"))

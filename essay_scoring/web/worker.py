@@ -143,13 +143,14 @@ class Worker:
         return advance
 
     def _recipe_for(self, stored: StoredAssignment) -> Recipe:
-        """A class keeps its encoder, and one that starts from another takes that one's."""
-        kept = stored.encoder()
+        """A class keeps its encoder and precision, and one that starts from another takes that one's."""
+        kept = stored.reading()
         if kept:
-            name, pooling = kept
-            has_moved = Path(name).is_absolute() and not Path(name).exists()
-            is_the_same = has_moved and Path(name).name == Path(self.recipe.encoder).name
-            return self.recipe.but(encoder=self.recipe.encoder if is_the_same else name, pooling=pooling)
+            folder = Path(kept["encoder"])
+            has_moved = folder.is_absolute() and not folder.exists()
+            if has_moved and folder.name == Path(self.recipe.encoder).name:
+                kept["encoder"] = self.recipe.encoder
+            return self.recipe.but(**kept | {"precision": self.recipe.precision or kept["precision"]})
         if stored.state().learnt_revision is not None:  # by an earlier release, which did not note its encoder
             return self.recipe
         earlier = self.store.find(stored.details().earlier or "")
@@ -230,7 +231,8 @@ class Worker:
             classes.read_class_ahead(assignment, self._recipe_for(stored))
         recipe = self._recipe_for(stored)
         folder = Path(recipe.encoder)
-        stored.set_encoder(str(folder.resolve()) if folder.is_dir() else recipe.encoder, recipe.pooling)
+        encoder = str(folder.resolve()) if folder.is_dir() else recipe.encoder
+        stored.set_reading(encoder, recipe.pooling, recipe.precision)
         scores = {essay.row: essay.score if scorer else None for essay in assignment.essays}
         self._to_prepare.add(stored.key)
         stored.set_scores(scores, assignment.scheme, state.revision, scorer.result if scorer else None)

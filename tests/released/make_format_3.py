@@ -54,7 +54,7 @@ for screen, data in (("/check", {"text": 1}), ("/review", {"share": 0.3})):
     client.post(address + screen, data=data).raise_for_status()
     wait_until_idle(client, address)
 (stored,) = app.state.worker.store.all()
-stored.set_encoder("encoder", recipe.pooling)  # in place of a path of this machine
+stored.set_reading("encoder", recipe.pooling, recipe.precision)  # in place of a path of this machine
 shutil.rmtree(stored.cache)
 stored.copy_to(stored.folder / "copy")
 (stored.folder / "copy").replace(stored.folder / "assignment.sqlite")

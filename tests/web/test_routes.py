@@ -11,10 +11,13 @@ from pathlib import Path
 import openpyxl
 import pytest
 from documents import zipped
+from fastapi.testclient import TestClient
 from helpers import downloaded_rows, page_client, sample_rows, wait_until_idle
 
 from essay_scoring import InputError, Recipe
+from essay_scoring.cli.arguments import parse_command
 from essay_scoring.web.messages import for_teacher
+from essay_scoring.web.server import create_app
 from essay_scoring.web.store import Store
 
 ESSAYS = [row["essay"] for row in sample_rows()]
@@ -279,3 +282,27 @@ def test_a_later_store_is_refused():
         db.execute("PRAGMA user_version = 4")
     with pytest.raises(InputError, match="Upgrade"):
         assignment.state()
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("", ("FacebookAI/roberta-base", "gf6-mm-cc", "int8")),
+        ("--precision fp32", ("FacebookAI/roberta-base", "gf6-mm-cc", "fp32")),
+        ("--model_name_or_path {}", ("{}", "ahs-mm-cc", None)),
+    ],
+)
+def test_a_new_class_is_read_in_the_quick_way_unless_another_is_given(flags, expected, small_encoder):
+    recipe = parse_command(["--serve", "school", *flags.format(small_encoder).split()]).page_recipe
+    assert (recipe.encoder, recipe.pooling, recipe.precision) == (expected[0].format(small_encoder), *expected[1:])
+
+
+def test_a_class_keeps_its_precision_when_the_default_changes(small_encoder):
+    quick = Recipe.frozen(encoder=small_encoder, precision="int8")
+    app = create_app(Path("school"), Recipe.frozen(), None, str(small_encoder), quick)
+    pupils = Class(TestClient(app, "http://127.0.0.1:8000"))
+    pupils.marks()
+    (stored,) = app.state.worker.store.all()
+    app.state.worker.page_recipe = Recipe.frozen(encoder="another", precision="fp32")
+    pupils.post("/essays/9", version=0, mark=MARKS[9]).raise_for_status()
+    assert all(pupils.marks().values()) and stored.reading()["precision"] == "int8"

@@ -17,8 +17,10 @@ UNSEEN_SHARE = 0.03
 NEAR_SENTENCES = 4
 
 
-def _window_sums(rows: np.ndarray, before: int, after: int) -> np.ndarray:
-    totals, places = np.concatenate([np.zeros_like(rows[:1]), rows.cumsum(0)]), np.arange(len(rows))
+def _window_sums(rows: np.ndarray) -> np.ndarray:
+    """Shaped (sentences, windows, columns)."""
+    totals, places = np.concatenate([np.zeros_like(rows[:1]), rows.cumsum(0)]), np.arange(len(rows))[:, None]
+    before, after = np.transpose(WINDOWS)
     return totals[np.minimum(places + after + 1, len(rows))] - totals[np.maximum(places - before, 0)]
 
 
@@ -44,15 +46,10 @@ def measures_of(sentences: Sentences, statistics: ClassStatistics) -> np.ndarray
     """A row for each sentence."""
     vectors, subject = sentences.vectors, statistics.subject_vector[: sentences.vectors.shape[1]]
     on_subject = vectors * (unit(vectors) @ subject).clip(min=0)[:, None] ** 2
-    weights = sentences.sums(sentences.weights)
     of_words = np.column_stack([sentences.sums(sentences.weights * x) for x in _word_measures(sentences, statistics)])
-    columns = []
-    for window in WINDOWS:
-        passage = unit(_window_sums(vectors, *window))
-        rest = unit(on_subject.sum(0) - _window_sums(on_subject, *window))
-        means = _window_sums(of_words, *window) / (_window_sums(weights, *window)[:, None] + 1)
-        columns += [passage @ subject, (passage * rest).sum(1), *means.T]
-    return np.column_stack(columns)
+    passages, rests = unit(_window_sums(vectors)), unit(on_subject.sum(0) - _window_sums(on_subject))
+    means = _window_sums(of_words) / (_window_sums(sentences.sums(sentences.weights)[:, None]) + 1)
+    return np.dstack([passages @ subject, (passages * rests).sum(-1), means]).reshape(len(sentences), MEASURES)
 
 
 def inputs_of(sentences: Sentences, measures: np.ndarray, scaling: np.ndarray) -> np.ndarray:
