@@ -128,12 +128,20 @@ class PassageReader:
         is_repeated = self.finder.suspicion("repeat", words) > 0
         return _long_runs(is_repeated, min(self.limits["certain_repeat_words"], share_in_words))
 
+    def _off_topic(self, sentences: Sentences) -> np.ndarray:
+        """The words of a passage, or all of them. Sums grow with length, so a whole essay is judged by its mean."""
+        statistics = self.finder.statistics
+        inputs = inputs_of(sentences, measures_of(sentences, statistics), statistics.measure_scaling)
+        log_odds = log_odds_of(inputs, statistics)
+        suspicion, chosen = most_suspect(log_odds, self.limits)
+        passage = chosen[sentences.sentence]
+        if suspicion > self.limits["off_topic"] and passage.mean() <= self.limits["whole_share"]:
+            return passage
+        return np.full(len(passage), log_odds[sentences.sentence].mean() > self.limits["all_off_topic"])
+
     def _doubtful(self, reason: str, words: Words) -> np.ndarray:
         if reason == "off_topic" and self.sentences_of:
-            sentences, statistics = self.sentences_of(words), self.finder.statistics
-            inputs = inputs_of(sentences, measures_of(sentences, statistics), statistics.measure_scaling)
-            suspicion, chosen = most_suspect(log_odds_of(inputs, statistics), self.limits)
-            return chosen[sentences.sentence] & (suspicion > self.limits[reason])
+            return self._off_topic(self.sentences_of(words))
         found = np.zeros(len(words.matches), bool)
         for stretch in self.finder.stretches(reason, words, self.limits[reason]):
             found |= stretch

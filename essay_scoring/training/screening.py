@@ -31,6 +31,7 @@ FOLDS = 5
 FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
 PASSAGE_SHARES = {"scrambled": 0.002, "word_list": 0.002}
 DOUBTED_SHARE = 0.04  # that the detector doubts; about half of them are referred
+ALL_DOUBTED_SHARE = 0.01  # that it doubts as a whole; these are all flagged
 # Honest essays may come nowhere near these. They are about a dozen long words, or twenty scrambled ones.
 LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0}
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
@@ -155,7 +156,9 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
         }
         config.passage_limits = (config.passage_limits or {}) | limits | {"usual_pair": float(np.mean(usual_pairs))}
     if detector:
-        config.passage_limits["off_topic"] = upper_limit(detector.finish(), DOUBTED_SHARE)
+        of_passages, of_essays = detector.finish()
+        config.passage_limits["off_topic"] = upper_limit(of_passages, DOUBTED_SHARE)
+        config.passage_limits["all_off_topic"] = upper_limit(of_essays, ALL_DOUBTED_SHARE)
 
 
 @lru_cache(1)

@@ -95,9 +95,13 @@ class DetectorFit:
         for row in sorted(self.essays.keys() - set(kept)):
             self.measures[row] = measures_of(self.essays[row], self.statistics)
 
-    def finish(self) -> list[float]:
-        """Learn from every essay, and give the suspicion that each fell under while it was held out."""
+    def finish(self) -> tuple[list[float], list[float]]:
+        """Learn from every essay. Give the suspicion of each one's worst passage, and of all of it, while held out."""
         fit_subject(self.statistics, list(self.essays.values()))
         self.statistics.measure_scaling[:] = scaling = scaling_of(list(self.measures.values()))
-        inputs = (inputs_of(self.essays[row], measures, scaling) for row, measures in self.measures.items())
-        return [most_suspect(log_odds_of(rows, self.statistics), self.limits)[0] for rows in inputs]
+        of_passages, of_essays = [], []
+        for row, measures in self.measures.items():
+            log_odds = log_odds_of(inputs_of(self.essays[row], measures, scaling), self.statistics)
+            of_passages.append(most_suspect(log_odds, self.limits)[0])
+            of_essays.append(float(log_odds[self.essays[row].sentence].mean()))
+        return of_passages, of_essays

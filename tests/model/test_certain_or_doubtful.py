@@ -142,6 +142,21 @@ def test_a_mark_is_referred_only_if_it_differs_without_the_doubtful_passage(know
         assert all(passage["end"] <= score["doubtful"][-1]["start"] for passage in raising)
 
 
+def test_a_doubt_about_all_of_an_essay_has_a_limit_of_its_own(knows_its_subject, monkeypatch):
+    reader = knows_its_subject.model.reader(knows_its_subject.tokenizer)
+    padded = f"{sample_rows()[0]['essay']} {RECIPE}"
+
+    def found(text):
+        passages = reader.answer(text).passages
+        return passages.flags, [reason for _, _, reason in passages.doubtful]
+
+    assert found(RECIPE) == (["off_topic"], [])
+    monkeypatch.setitem(reader.config.passage_limits, "all_off_topic", np.inf)
+    assert found(RECIPE) == ([], [])
+    monkeypatch.setitem(reader.config.passage_limits, "all_off_topic", -np.inf)
+    assert found(padded) == ([], ["off_topic"])
+
+
 def test_the_writing_measures_by_hand(scorer):
     text = "Zqxwv likes the colour of elephants. they are elephnts and realising it. " + "so " * 40
     (essay,) = scorer.model.reader(scorer.tokenizer).encode_as_they_are([text])
