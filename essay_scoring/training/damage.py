@@ -56,11 +56,11 @@ class Damage:
         return self.criterion_fall if self.concerns(criterion) else 0
 
 
-# The falls were chosen on PERSUADE and ELLIPSE.
+# Chosen on PERSUADE and ELLIPSE. Overall falls of twice these did as well there, and worse on ASAP's validation parts.
 DAMAGES = {
-    "misspelt": Damage(misspelt, "convention|accura|mechanic|spag|spell", 0.5, 1.0),
-    "unpunctuated": Damage(unpunctuated, "convention|accura|mechanic|spag|punctuat|capital", 0.5, 1.0),
-    "shuffled": Damage(shuffled, "organi[sz]|structur|cohe[sr]|plot|sequenc", 0.15, 0.5),
+    "misspelt": Damage(misspelt, "convention|accura|mechanic|spag|spell", 0.25, 1.0),
+    "unpunctuated": Damage(unpunctuated, "convention|accura|mechanic|spag|punctuat|capital", 0.25, 1.0),
+    "shuffled": Damage(shuffled, "organi[sz]|structur|cohe[sr]|plot|sequenc", 0.1, 0.5),
 }
 
 

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 # As a share of the median. A pooled feature with less spread than this holds mostly rounding error.
 SPREAD_FLOOR = 0.01
+MEASURES_GAIN = 1 / 3  # the writing measures are sized for damaged copies, and the marks would overfit them
 HEAD_LEARNING_RATE = 1e-3
 HEAD_BATCH_SIZE = 32
 HEAD_MAX_EPOCHS = 200
@@ -46,19 +47,26 @@ def fit_head(
         descend(model.head, features, train.labels, held_out, validation.labels)
         return None
 
-    counts_gain = _fit_scaling(extractor, train, tune_counts, floor)
-    counts = slice(-model.count_features.width, None) if model.count_features else slice(0)
+    gains = _gains(model, _fit_scaling(extractor, train, tune_counts, floor))
 
     def weighted_rows(rows: list[int]) -> Tensor:
-        features = extractor.head_inputs([train.essays[row] for row in rows])
-        features[:, counts] *= counts_gain
-        return features
+        return extractor.head_inputs([train.essays[row] for row in rows]).mul_(gains)
 
     fit = fit_ridge(LazyFeatures(weighted_rows), train.labels)
-    fit.weights[counts] *= counts_gain  # the head reads its inputs as they are
+    fit.weights *= gains.cpu().numpy()  # the head reads its inputs as they are
     model.head.load_state_dict({"weight": torch.tensor(fit.weights)[None], "bias": torch.tensor([fit.intercept])})
     logger.info(f"Fitted the ridge head on {len(fit.weights):,} features, with penalty {fit.penalty:.3g}.")
     return fit
+
+
+def _gains(model: BertForEssayScoring, counts_gain: float) -> Tensor:
+    """What each of a ridge head's inputs is multiplied by while it is fitted."""
+    gains = torch.ones_like(model.head.state_dict()["weight"][0])
+    if model.count_features:
+        of_counts = gains[-model.count_features.width :]
+        of_counts *= counts_gain
+        of_counts[: model.count_features.measures] *= MEASURES_GAIN
+    return gains
 
 
 def _fit_scaling(extractor: Extractor, train: Examples, tune_counts: bool, floor: float) -> float:
