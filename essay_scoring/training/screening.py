@@ -29,11 +29,11 @@ FOLDS = 5
 
 # The share of essays like the training essays that each limit flags.
 FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
-PASSAGE_SHARES = {"scrambled": 0.002, "word_list": 0.002}
+PASSAGE_SHARES = {"filler": 0.012, "scrambled": 0.002, "word_list": 0.002}
 DOUBTED_SHARE = 0.04  # that the detector doubts; about half of them are referred
 ALL_DOUBTED_SHARE = 0.01  # that it doubts as a whole; these are all flagged
-# Honest essays may come nowhere near these. They are about a dozen long words, or twenty scrambled ones.
-LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0}
+# Honest essays may come nowhere near these. Two are about a dozen long words, and twenty scrambled ones.
+LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "filler": 0.3}
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
 TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken to come from general text
 LONGEST_FACTOR = 1.6
@@ -132,16 +132,15 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
     detector = subject.DetectorFit(reader, answers) if finds_passages and config.format_version >= 3 else None
 
     held_out: list[dict[str, float]] = []
-    passages, usual_pairs = defaultdict[str, list[float]](list), []
+    passages, usuals = defaultdict[str, list[float]](list), []
     for fold in range(min(FOLDS, len(essays)) if essays[1:] else 0):
         kept = [i for i in range(len(essays)) if i % FOLDS != fold]
         fit_topic(statistics, [uses[i] for i in kept], unknown)
         _fit_pairs(statistics, [pairs[i] for i in kept])
         held_out += map(statistics.measures, essays[fold::FOLDS])
         if finds_passages:
-            weights = statistics.pair_weights.ravel()[np.concatenate(pairs[fold::FOLDS])]
-            usual_pairs.append(float(weights.sum() / max(len(weights), 1)))
-            finder = replace(reader.finder, limits={"usual_pair": usual_pairs[-1]})
+            usuals.append(_usual_weights(reader, answers[fold::FOLDS], pairs[fold::FOLDS]))
+            finder = replace(reader.finder, limits=usuals[-1])
             for reason in PASSAGE_SHARES:
                 passages[reason] += [finder.worst(reason, words) for words in answers[fold::FOLDS] if words.matches]
         if detector:
@@ -154,11 +153,22 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
         limits = {
             x: max(upper_limit(passages[x], share), LOWEST_PASSAGE_LIMITS[x]) for x, share in PASSAGE_SHARES.items()
         }
-        config.passage_limits = (config.passage_limits or {}) | limits | {"usual_pair": float(np.mean(usual_pairs))}
+        usual = {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
+        config.passage_limits = (config.passage_limits or {}) | limits | usual
     if detector:
         of_passages, of_essays = detector.finish()
         config.passage_limits["off_topic"] = upper_limit(of_passages, DOUBTED_SHARE)
         config.passage_limits["all_off_topic"] = upper_limit(of_essays, ALL_DOUBTED_SHARE)
+
+
+def _usual_weights(reader: Reader, answers: list[Words], pairs: list[np.ndarray]) -> dict[str, float]:
+    """The mean weight of these essays' telling words, and of their pairs of words."""
+    tokens, statistics = reader.word_tokens([word[0] for words in answers for word in words.matches]), reader.statistics
+    weights = {
+        "usual_topic": statistics.topic_weights[tokens[statistics.tells_topic(tokens)]],
+        "usual_pair": statistics.pair_weights.ravel()[np.concatenate(pairs)],
+    }
+    return {name: float(values.sum() / max(len(values), 1)) for name, values in weights.items()}
 
 
 @lru_cache(1)

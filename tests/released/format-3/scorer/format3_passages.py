@@ -128,20 +128,25 @@ class PassageReader:
         is_repeated = self.finder.suspicion("repeat", words) > 0
         return _long_runs(is_repeated, min(self.limits["certain_repeat_words"], share_in_words))
 
-    def _off_topic(self, sentences: Sentences) -> np.ndarray:
-        """The words of a passage, or all of them. Sums grow with length, so a whole essay is judged by its mean."""
+    def _off_topic(self, words: Words, sentences: Sentences) -> np.ndarray:
+        """The words of some passages, or all. Sums grow with length, so a whole essay is judged by its mean."""
         statistics = self.finder.statistics
         inputs = inputs_of(sentences, measures_of(sentences, statistics), statistics.measure_scaling)
         log_odds = log_odds_of(inputs, statistics)
         suspicion, chosen = most_suspect(log_odds, self.limits)
-        passage = chosen[sentences.sentence]
-        if suspicion > self.limits["off_topic"] and passage.mean() <= self.limits["whole_share"]:
-            return passage
-        return np.full(len(passage), log_odds[sentences.sentence].mean() > self.limits["all_off_topic"])
+        detected = chosen[sentences.sentence] & (suspicion > self.limits["off_topic"])
+        if detected.mean() > self.limits["whole_share"]:
+            detected[:] = False
+        if not detected.any() and log_odds[sentences.sentence].mean() > self.limits["all_off_topic"]:
+            return np.ones_like(detected)
+        # The detector leans on a sentence's neighbours, so it misses many that are scattered one by one.
+        (scattered,) = self.finder.stretches("filler", words, self.limits["filler"])
+        both = detected | scattered
+        return both if both.mean() <= self.limits["whole_share"] else detected
 
     def _doubtful(self, reason: str, words: Words) -> np.ndarray:
         if reason == "off_topic" and self.sentences_of:
-            return self._off_topic(self.sentences_of(words))
+            return self._off_topic(words, self.sentences_of(words))
         found = np.zeros(len(words.matches), bool)
         for stretch in self.finder.stretches(reason, words, self.limits[reason]):
             found |= stretch
