@@ -81,9 +81,8 @@ def fastest_multiply(device: torch.device, precision: str, int8_weight_limit: in
     avoids_mkl = device.type == "cpu" and not torch.is_grad_enabled() and mkl_is_slow()
     if precision == "fp32":
         return OneDnnLinear() if avoids_mkl else nullcontext()
-    replacements: dict[Callable, Callable] = {}
     if precision == "int8":
-        replacements[linear] = partial(int8_linear, limit=int8_weight_limit)
-    if avoids_mkl and precision == "bf16" and torch.cpu.get_capabilities().get("avx512_bf16"):
-        replacements[scaled_dot_product_attention] = bf16_attention
-    return Replacing(replacements) if replacements else nullcontext()
+        return Replacing({linear: partial(int8_linear, limit=int8_weight_limit)})
+    if precision == "bf16" and avoids_mkl and torch.cpu.get_capabilities().get("avx512_bf16"):
+        return Replacing({scaled_dot_product_attention: bf16_attention})
+    return nullcontext()
