@@ -25,6 +25,7 @@ import essay_scoring
 import run_aes
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.cli.parser import build_parser
+from essay_scoring.scoring.classes import on_another_question
 from essay_scoring.web.server import create_app
 
 RELEASED = ROOT / "tests/released/format-2"
@@ -55,6 +56,15 @@ def test_a_stored_scorer_gives_its_scores_through_today_s_code_and_its_own(name)
     assert pipeline("essay-scoring", model=name, trust_remote_code=True)(texts) == expected
     EssayScorer.load(name).save("again")
     assert pipeline("essay-scoring", model="again", trust_remote_code=True)(texts) == expected
+
+
+def test_a_stored_scorer_reads_a_new_class_by_its_own_rules():
+    """Given the class that it learnt from, it must come to the limits that its release stored."""
+    texts = [row["essay"] for row in read_rows("class.csv")]
+    stored = json.loads(Path("few/config.json").read_text())
+    config = on_another_question(Path("few"), texts, Recipe.frozen()).model.config
+    assert config.passage_limits == pytest.approx(stored["passage_limits"])
+    assert config.flag_limits == close_to(stored["flag_limits"])
 
 
 @pytest.mark.parametrize("command", EXPECTED["commands"])

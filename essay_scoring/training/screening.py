@@ -30,10 +30,12 @@ FOLDS = 5
 # The share of essays like the training essays that each limit flags.
 FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
 PASSAGE_SHARES = {"filler": 0.012, "scrambled": 0.002, "word_list": 0.002}
+# A stored format-2 scorer may be set to a new question. It leaves these passages out, so it keeps its own shares.
+FORMAT_2_PASSAGE_SHARES = {"off_topic": 0.012, "filler": 0.006, "scrambled": 0.002, "word_list": 0.002}
 DOUBTED_SHARE = 0.04  # that the detector doubts; about half of them are referred
 ALL_DOUBTED_SHARE = 0.01  # that it doubts as a whole; these are all flagged
 # Honest essays may come nowhere near these. Two are about a dozen long words, and twenty scrambled ones.
-LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "filler": 0.3}
+LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "off_topic": 0.3, "filler": 0.3}
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
 TOPIC_SHARE = 0.3  # of the words in an essay on the topic; the rest are taken to come from general text
 LONGEST_FACTOR = 1.6
@@ -130,6 +132,7 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
     pairs = [essay[:-1] * len(statistics.pair_weights) + essay[1:] for essay in classes]
     finds_passages = len(answers) >= FEWEST_FOR_PASSAGES
     detector = subject.DetectorFit(reader, answers) if finds_passages and config.format_version >= 3 else None
+    shares = PASSAGE_SHARES if config.format_version >= 3 else FORMAT_2_PASSAGE_SHARES
 
     held_out: list[dict[str, float]] = []
     passages, usuals = defaultdict[str, list[float]](list), []
@@ -141,7 +144,7 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
         if finds_passages:
             usuals.append(_usual_weights(reader, answers[fold::FOLDS], pairs[fold::FOLDS]))
             finder = replace(reader.finder, limits=usuals[-1])
-            for reason in PASSAGE_SHARES:
+            for reason in shares:
                 passages[reason] += [finder.worst(reason, words) for words in answers[fold::FOLDS] if words.matches]
         if detector:
             detector.measure_held_out(kept)
@@ -150,9 +153,7 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
 
     config.flag_limits = {name: _limits(name, [x[name] for x in held_out]) for name in (held_out or [{}])[0]}
     if finds_passages:
-        limits = {
-            x: max(upper_limit(passages[x], share), LOWEST_PASSAGE_LIMITS[x]) for x, share in PASSAGE_SHARES.items()
-        }
+        limits = {x: max(upper_limit(passages[x], share), LOWEST_PASSAGE_LIMITS[x]) for x, share in shares.items()}
         usual = {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
         config.passage_limits = (config.passage_limits or {}) | limits | usual
     if detector:
