@@ -13,7 +13,7 @@ from essay_scoring.progress import progress_of
 logger = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 600
-TRAINING_TO_SCORING_COST = 3.0
+TRAINING_TO_SCORING_COST = 3.5  # for a token; measured on a CPU
 
 
 def best_position(curve: list[dict[str, float]], args: Any) -> int:

@@ -71,10 +71,13 @@ class Copy:
     essay: EncodedEssay
 
 
+def copies_of_each_kind(essays: int) -> int:
+    return min(max(round(COPIED_SHARE * essays), 1), MOST_COPIES)
+
+
 def damaged_copies(reader: Reader, texts: Sequence[str], longest_cut: int) -> list[Copy]:
     """Which essays are copied, and how, goes by their texts, so another mark or fold makes few new copies to read."""
     rows = {text: row for row, text in enumerate(texts)}
-    each = min(max(round(COPIED_SHARE * len(rows)), 1), MOST_COPIES)
 
     def chosen(kind: str, count: int) -> Iterator[tuple[int, str]]:
         for text in sorted(rows, key=lambda text: digest([kind, text]))[:count]:
@@ -83,7 +86,7 @@ def damaged_copies(reader: Reader, texts: Sequence[str], longest_cut: int) -> li
 
     made = []
     for kind, damage in DAMAGES.items():
-        for row, text in chosen(kind, each):
+        for row, text in chosen(kind, copies_of_each_kind(len(rows))):
             damaged = damage.done_to(text, Random(text))
             if damaged != text:
                 made.append((kind, row, damaged))

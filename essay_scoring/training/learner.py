@@ -223,7 +223,8 @@ class Learner:
         validation = examples["validation"]
         train = examples["train"] + validation if recipe.fit_on_validation else examples["train"]
         fit = self._fit(model, train, validation, checkpoints)
-        reading = self._extractor(model, self.precision, cached=not recipe.trains_encoder)
+        is_frozen = not recipe.trains_encoder or fit.history.get("kept") == FROZEN_START
+        reading = self._extractor(model, self.precision, cached=is_frozen)
         damage = self.damage_fit(reading, texts[: len(train)], train.essays, train.labels)
         if damage and isinstance(model.head, RidgeHead):
             if fit.leave_one_out:
@@ -232,7 +233,7 @@ class Learner:
                 line = line_of_weak_head(fit.validation_outputs or [], validation.labels)
             fit = Fit(fit.history, damage.teach_head(train.labels, fit.leave_one_out or [], line) or None)
 
-        extractor = self._extractor(model, self.scoring_precision, cached=not recipe.trains_encoder)
+        extractor = self._extractor(model, self.scoring_precision, cached=is_frozen)
         if recipe.fit_on_validation and fit.leave_one_out:
             outputs = fit.leave_one_out[-len(validation) :]
         elif fit.validation_outputs and self.scoring_precision == self.precision:

@@ -70,7 +70,7 @@ class Tuning:
 
     def run(self) -> Fit:
         epochs, processes = self.schedule.epochs, self.args.world_size
-        expected = forecast(self.model, self.train, self.validation, self.precision, epochs, processes)
+        expected = forecast(self.model, self.recipe, self.train, self.validation, self.precision, epochs, processes)
         fit = self._from_frozen_start() if self.recipe.fits_head_first else self._run_trainer()
         fit.history |= {"schedule": asdict(self.schedule), "forecast_seconds": expected}
         return fit
@@ -91,9 +91,11 @@ class Tuning:
 
         kept = candidates[best_position([candidate.figures for candidate in candidates], self.args)]
         self.model.load_state_dict(kept.weights)
+        metric = self.args.metric_for_best_model
         logger.info(
-            f"Keeping {KEPT_WORDING[kept.name]}. Validation QWK: "
-            + ", ".join(f"{candidate.name} {candidate.figures['eval_qwk']:.4f}" for candidate in candidates)
+            f"Keeping {KEPT_WORDING[kept.name]}. The {'highest' if self.args.greater_is_better else 'lowest'} "
+            f"validation {metric} decides: "
+            + ", ".join(f"{candidate.name} {candidate.figures[f'eval_{metric}']:.4f}" for candidate in candidates)
             + "."
         )
         first_point = {"epoch": 0.0, "step": 0, **start.figures, "train_loss": None}

@@ -1,6 +1,7 @@
 """The `finetune` recipe, and `best`'s use of it."""
 
 import copy
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,8 +14,9 @@ from essay_scoring import Recipe
 from essay_scoring.features.encoders import load_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.model.heads import Standardizer
+from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.training import forecast, schedule, tuning
 from essay_scoring.training import recipe as recipes
-from essay_scoring.training import schedule, tuning
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
 from essay_scoring.training.trainer import RandomBatches, training_arguments
@@ -28,6 +30,21 @@ def examples(model, tokenizer, rows):
 def keeping(monkeypatch, name):
     position = ["frozen start", "tuned", "half way"].index(name)
     monkeypatch.setattr(tuning, "best_position", lambda *_: position)
+
+
+@pytest.fixture
+def tokens_read(monkeypatch, tmp_path):
+    """Counts the tokens that go through the encoder. The cache starts empty, and the forecast is a second a token."""
+    counts, layer_states = Counter(), BertForEssayScoring.layer_states
+
+    def counting(model, input_ids, mask, *args):
+        counts["training" if model.training else "scoring"] += int(mask.sum())
+        return layer_states(model, input_ids, mask, *args)
+
+    monkeypatch.setattr(BertForEssayScoring, "layer_states", counting)
+    monkeypatch.setattr(forecast, "seconds_per_token", lambda *_: 1.0)
+    monkeypatch.setenv("ESSAY_SCORING_CACHE", str(tmp_path / "empty cache"))
+    return counts
 
 
 def test_no_feature_is_divided_by_less_than_the_floor():
@@ -89,6 +106,28 @@ def test_half_way_is_the_mean_of_the_start_and_the_tuned_weights(run, monkeypatc
     assert all(torch.equal(x, stock[name]) for name, x in load_scorer("frozen").encoder.state_dict().items())
     changed = [name for name, x in load_scorer("tuned").encoder.state_dict().items() if not torch.equal(x, stock[name])]
     assert "encoder.layer.0.output.dense.weight" in changed and not any("_embeddings" in name for name in changed)
+
+
+@pytest.mark.parametrize("flags", ["--damaged_copies", "--no_damaged_copies"])
+def test_the_forecast_counts_every_pass_through_the_encoder(run, flags, monkeypatch, tokens_read):
+    keeping(monkeypatch, "tuned")
+    run(FINETUNE, FP32, flags, "--backend torch --num_train_epochs 1 --output_dir out")
+    work = tokens_read["scoring"] + forecast.TRAINING_TO_SCORING_COST * tokens_read["training"]
+    assert results_of("out")["forecast_seconds"]["total"] == pytest.approx(work, rel=0.08)
+
+
+def test_a_frozen_start_that_is_kept_does_not_read_its_training_essays_again(run, monkeypatch, tokens_read):
+    keeping(monkeypatch, "frozen start")
+    run(FINETUNE, FP32, "--damaged_copies --backend torch --num_train_epochs 1 --output_dir out")
+    # The other parts, the two other candidates' validations and the damaged copies come to 1.7 times those essays.
+    assert tokens_read["scoring"] < 3.2 * tokens_read["training"]
+
+
+@pytest.mark.parametrize(("metric", "best"), [("rmse", "lowest"), ("qwk", "highest")])
+def test_the_log_gives_the_figures_that_chose_the_weights(run, metric, best, caplog):
+    run(FINETUNE, FP32, f"--metric_for_best_model {metric} --output_dir out")
+    figure = results_of("out")["candidates"]["frozen start"][f"eval_{metric}"]
+    assert f"The {best} validation {metric} decides: frozen start {figure:.4f}, tuned" in caplog.text
 
 
 @pytest.mark.parametrize("flags", ["--head lstm", "--head double --no_use_counts", "--pooling ahs-att-wl", ""])
