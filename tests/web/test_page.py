@@ -25,7 +25,9 @@ def browser():
         without_a_browser()
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
-        yield browser.new_context()
+        context = browser.new_context()
+        context.set_default_timeout(120_000)  # on a busy machine, the server takes over half a minute to start
+        yield context
 
 
 @pytest.fixture
