@@ -71,7 +71,7 @@ def test_from_a_zip_to_a_gradebook_through_a_kill(browser, serving):
     page.on("request", lambda request: asked.add(request.url.split(":")[1]))
     with serving() as (address, _):
         page.goto(address)
-        page.locator("#start").wait_for(timeout=120_000)  # the progress bar gives way by itself
+        page.locator("#start").wait_for()  # the progress bar gives way by itself
         accessible(page)
         page.get_by_label("Drop the essays").set_input_files("in.zip")
         page.get_by_label("Your marks").fill("A B C D E")
