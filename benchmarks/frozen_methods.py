@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from torch import Tensor
+from transformers import AutoConfig
 
 from benchmarks.study import Scored, Study
 from essay_scoring.data.splits import Split
 from essay_scoring.errors import TrainingError
-from essay_scoring.model.format3_writing import USUAL
-from essay_scoring.model.heads import CountFeatures
+from essay_scoring.reading.head_inputs import CountFeatures
+from essay_scoring.reading.writing import USUAL
+from essay_scoring.training import steps
 from essay_scoring.training.calibration import calibrated
 from essay_scoring.training.learner import Trained
 from essay_scoring.training.ridge.fit import fit_ridge
@@ -61,14 +63,14 @@ class Frozen:
 
     @cached_property
     def depth(self) -> int:
-        return self.study.encoder(self.recipe.encoder).depth
+        return AutoConfig.from_pretrained(self.recipe.encoder).num_hidden_layers
 
     def trained(self, split: Split) -> Trained:
         if not self._last or self._last[0] != split.sha256:
             try:
-                self._last = split.sha256, self.study.learner(self.recipe).train(split)
+                self._last = split.sha256, steps.train(self.study.learner(self.recipe), split)
             except TrainingError:  # it learnt nothing, which in a study is a result
-                self._last = split.sha256, self.study.learner(self.recipe.but(calibrate=False)).train(split)
+                self._last = split.sha256, steps.train(self.study.learner(self.recipe.but(calibrate=False)), split)
         return self._last[1]
 
     def outputs(self, split: Split, texts: Sequence[str]) -> list[float]:
@@ -79,7 +81,7 @@ class Frozen:
 
     @property
     def counts_width(self) -> int:
-        """Of the last of the head's inputs, which come from the counts and any writing measures."""
+        """Return the width of the head's last inputs, which come from the counts and any writing measures."""
         return CountFeatures.width + (len(USUAL) if self.recipe.damaged_copies else 0)
 
     def features(self, task: Task) -> Tensor:

@@ -28,10 +28,10 @@ from essay_scoring.data import asap
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation.statistics import kappa
 from essay_scoring.files import digest
-from essay_scoring.reporting.summary import summary
-from essay_scoring.reporting.tables import markdown_table
 from essay_scoring.runs.experiment import Experiment
 from essay_scoring.runs.settings import RUNS
+from essay_scoring.runs.summary import summary
+from essay_scoring.runs.tables import markdown_table
 
 WORK = RUNS / "gpu-checks"
 PRECISION_COLUMNS = ["bf16 against fp32", "QWK in fp32", "QWK in bf16", "same score", "largest move, of the scale"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from essay_scoring.reporting.plots import svg_bytes
+from essay_scoring.training.report.plots import svg_bytes
 
 
 def line_plot(

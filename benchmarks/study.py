@@ -16,6 +16,7 @@ import pandas as pd
 from datasets import DatasetDict
 from transformers import set_seed
 
+import run_aes
 from essay_scoring.cli.arguments import parse_command
 from essay_scoring.cli.commands import Train
 from essay_scoring.cli.console import reporting_faults, set_up_logging, start_process
@@ -26,19 +27,19 @@ from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.figures import figures, to_scores
 from essay_scoring.features.encoders import Encoder
 from essay_scoring.files import digest, slug
-from essay_scoring.model.scale import ScoreScale
-from essay_scoring.reporting.tables import markdown_table
-from essay_scoring.results.predictions import Predictions
-from essay_scoring.results.run_result import RESULTS, RunResult
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.runs.comparison import compare_systems, with_interval
 from essay_scoring.runs.experiment import Experiment
 from essay_scoring.runs.folder import RunFolder
 from essay_scoring.runs.settings import RUNS
 from essay_scoring.runs.systems import System
+from essay_scoring.runs.tables import markdown_table
 from essay_scoring.training.identity import experiment_settings
 from essay_scoring.training.learner import Learner
 from essay_scoring.training.measuring import blank_result
+from essay_scoring.training.predictions import Predictions
 from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.run_result import RESULTS, RunResult
 
 logger = logging.getLogger("essay_scoring")
 
@@ -76,11 +77,10 @@ def finished(args: Train) -> Experiment:
 
 
 def trained_runs(args: Train, corpus: Corpus, splits: list[Split]) -> Experiment:
-    experiment = Experiment(corpus, splits, args.recipe, args.data, args.output)
-    for run in experiment:
-        if not run.result:
-            with experiment.working_on(run):
-                experiment.save(run, experiment.train(run))
+    experiment = Experiment(
+        corpus, splits, args.recipe, args.data, args.output, scripts=[run_aes.__file__, *args.process.plugins]
+    )
+    run_aes.carry_out(experiment)
     return experiment
 
 
@@ -90,7 +90,7 @@ def without_test_scores(split: Split) -> Split:
 
 
 class Study:
-    """By default, on every prompt and fold."""
+    """A study runs its methods, by default on every prompt and fold."""
 
     def __init__(self, argv: list[str], prompts: list[str] | None = None) -> None:
         named = {word.split("=")[0].replace("-", "_") for word in argv}
@@ -113,7 +113,7 @@ class Study:
         )
 
     def learner(self, recipe: Recipe) -> Learner:
-        return Learner(recipe, self.corpus, saves=False, encoder=self.encoder(recipe.encoder))
+        return Learner(recipe, self.corpus, saves=False)
 
     @property
     def prompts(self) -> list[str]:

@@ -17,7 +17,7 @@ class EssayScoringError(Exception):
 
     @property
     def settings(self) -> list[str]:
-        """Those that the hint names."""
+        """The settings that the hint names."""
         return re.findall(r"`(\w+)[^`]*`", self.hint)
 
 

@@ -83,7 +83,7 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 def read_json(path: Path, newest_version: int = 1) -> dict[str, Any]:
-    """One of our own files, whose format this release must know."""
+    """Read one of our own files, whose format this release must know."""
     try:
         content = json.loads(path.read_text("utf-8"))
     except ValueError as error:

@@ -6,7 +6,7 @@ the same path with what they have already prepared.
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,33 +20,36 @@ from transformers import TrainerCallback
 from essay_scoring.data.corpus import Corpus, check_grades, essays_of, load_corpus, scale_to_measure
 from essay_scoring.data.essay_inputs import as_source, is_one_essay, is_table, texts_in
 from essay_scoring.data.question import read_question
+from essay_scoring.data.rows import essay_texts
 from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splits import POOLED, HeldOutSplit, Split, UnseenPromptSplit, prompt_of
 from essay_scoring.data.splitting import training_split
+from essay_scoring.data.unscored import read_unscored_table
 from essay_scoring.errors import InputError
-from essay_scoring.export.saving import save_in_own_folder
-from essay_scoring.features.encoders import load_scorer, load_tokenizer, scorer_from
+from essay_scoring.features.encoders import Encoder, load_scorer, scorer_from
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.places import own_cache
 from essay_scoring.features.runtime import resolve_precision
 from essay_scoring.features.similar_essays import SimilarEssays
 from essay_scoring.files import read_json
-from essay_scoring.marking.intake import GradebookRequest, UnscoredEssays, read_unscored
-from essay_scoring.marking.records import Score, Submission
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.sheets import gradebook_sheet, score_record, score_sheet, to_check_sheet
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.explanation import explanation
-from essay_scoring.model.modeling_aes import ESSAYS_PER_CHUNK, BertForEssayScoring
 from essay_scoring.progress import progress_of
-from essay_scoring.reporting.report import Report, report_on
-from essay_scoring.results.run_result import RESULTS, RunResult
-from essay_scoring.training.identity import experiment_settings
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.explanation import explanation
+from essay_scoring.reading.text_scoring import ESSAYS_PER_CHUNK
+from essay_scoring.training.class_reading import question_runs
+from essay_scoring.training.export.saving import save_in_own_folder
+from essay_scoring.training.identity import experiment_name, experiment_settings, run_name
 from essay_scoring.training.learner import Learner, Trained
 from essay_scoring.training.measuring import measure
 from essay_scoring.training.recipe import Recipe
-from essay_scoring.training.screening import question_runs
+from essay_scoring.training.report.report import Report, report_on
+from essay_scoring.training.run_result import RESULTS, RunResult
+from essay_scoring.training.steps import train
+from essay_scoring.training.tracking import Trackers
+from modeling_aes import BertForEssayScoring
+
+TENSORBOARD_RUNS = Path("runs", "tensorboard")  # for a training that has no folder of its own
 
 Fields = dict[str, Any]  # the pipeline's dict for one essay
 
@@ -85,7 +88,7 @@ class EssayScorer:
         callbacks: Sequence[TrainerCallback] = (),
         **settings: Any,
     ) -> "EssayScorer":
-        """On one prompt, or one rubric, by default with `Recipe.frozen()`. No essay is kept for a test.
+        """Train on one prompt or one rubric, by default with `Recipe.frozen()`. No essay is kept for a test.
 
         With few marks, it also learns from the essays that have none, and from the texts in `unmarked`.
         """
@@ -93,9 +96,9 @@ class EssayScorer:
         corpus = load_corpus(data)
         split = training_split(corpus, data, recipe.split_seed, recipe.suits_few_marks)
         split = split.with_unmarked(texts_in(unmarked, {}))
-        learner = Learner(recipe, corpus, data.trait_range, callbacks=callbacks)
+        learner = Learner(recipe, corpus, data.trait_range)
         part = "test" if isinstance(split, UnseenPromptSplit) else "validation"
-        return train_scorer(learner, split, experiment_settings(learner, data), [part], scorer_class=cls)
+        return train_scorer(learner, split, experiment_settings(learner, data), [part], callbacks, cls)
 
     @classmethod
     def load(
@@ -105,14 +108,18 @@ class EssayScorer:
         trust_remote_code: bool = False,
         question: str | None = None,
         backend: str = "auto",
+        *,
+        revision: str | None = None,
+        cache_dir: str | None = None,
     ) -> "EssayScorer":
-        """From a folder or the Hub. No code of its own runs unless it is trusted, and needed for a pooler."""
-        model = load_scorer(str(source), trust_remote_code).to(PartialState().device)
+        """Open a scorer in a folder or on the Hub. Its own parts' code runs only if it is trusted, and needed."""
+        saved = Encoder(str(source), revision, cache_dir, trust_remote_code)
+        model = load_scorer(saved).to(PartialState().device)
         if question and not model.config.answer_only:
             raise InputError("`question` needs a scorer that leaves passages out, and this one reads every word.")
         if question:
             model.config.question_runs = question_runs(read_question(question))
-        scorer = cls(model, load_tokenizer(str(source)), precision)
+        scorer = cls(model, saved.tokenizer, precision)
         scorer.backend = backend
         if Path(source, RESULTS).is_file():
             scorer._advice = read_json(Path(source, RESULTS)).get("advice")
@@ -135,11 +142,10 @@ class EssayScorer:
         essays = as_source(essays)
         if not is_table(essays):
             return score_texts(self, texts_in(essays, settings))
-        unscored = self._scored_table(essays, settings)
-        return [score_record(submission, self.model.config.score_fields) for submission in unscored.submissions]
+        return _score_table(self, essays, DataSettings.of(None, **settings))
 
     def explain(self, essays: str | Iterable[str], marked: Source | None = None, **settings: Any) -> Any:
-        """As `score`, with an `explanation`. With `marked` essays, it names the most similar at this mark and above."""
+        """Score with an `explanation`, which names the most similar `marked` essays at this mark and above."""
         if is_one_essay(essays):
             return self.explain([essays], marked, **settings)[0]  # type: ignore[list-item]
         if marked is None:
@@ -169,15 +175,14 @@ class EssayScorer:
         **settings: Any,
     ) -> dict[str, pd.DataFrame]:
         """The tables `scores`, `to_check` and `class_list`, which is the roster filled in."""
-        request = GradebookRequest(roster, pass_mark, grade_column, convert_marks, answers, settings.get("encoding"))
-        unscored = self._scored_table(essays, settings, replace(request, review_share=review_share))
-        assignment = unscored.scored()
-        sheets = {
-            "scores": score_sheet(assignment, unscored.table, self.model.config.score_fields),
-            "to_check": to_check_sheet(assignment),
-            "class_list": gradebook_sheet(assignment),
-        }
-        return {name: pd.DataFrame(rows, columns=header) for name, (header, *rows) in sheets.items()}
+        # This is the scorer's one door into the classroom, and it opens only here.
+        from essay_scoring.classroom.scoring import tables
+
+        encoding, data = settings.get("encoding"), DataSettings.of(None, **settings)
+        request = tables.GradebookRequest(
+            roster, pass_mark, grade_column, convert_marks, answers, encoding, review_share=review_share
+        )
+        return tables.gradebook_tables(self, as_source(essays), data, request)
 
     def evaluate(self, essays: Source, **settings: Any) -> dict[str, Any]:
         """Figures on every one of these marked essays. `seen_in_training` counts those that the scorer learnt from."""
@@ -189,23 +194,13 @@ class EssayScorer:
         return figures
 
     def report(self, essays: Source | None = None, **settings: Any) -> Report:
-        """On these marked essays or, for a scorer that was just trained, on its held-out ones."""
+        """Report on these marked essays or, for a scorer that was just trained, on its held-out ones."""
         if essays is not None:
             corpus, split, result = self._measured_on(essays, settings)
             return report_on([(split, result)], corpus.group_names)
         if not (self._make_report and self.result and self.result.figures):
             raise InputError("This scorer holds no marked essays to report on. Give some that it has not seen.")
         return self._make_report()
-
-    def _scored_table(
-        self, essays: Source, settings: dict[str, Any], request: GradebookRequest | None = None
-    ) -> UnscoredEssays:
-        prompt = prompt_of(self.model.config.trained_on or {})
-        unscored = read_unscored(as_source(essays), DataSettings.of(None, **settings), [prompt])
-        if request:
-            unscored.prepare(MarkScheme.of_config(self.model.config), request)
-        score_submissions(self, unscored.for_prompt(prompt))
-        return unscored
 
     def _marked_essays(self, essays: Source, settings: dict[str, Any]) -> tuple[Corpus, Dataset]:
         grades = self.model.config.grades
@@ -232,16 +227,28 @@ def train_scorer(
     split: Split,
     settings: dict[str, Any],
     parts: list[str],
-    checkpoints: Path | None = None,
+    callbacks: Sequence[TrainerCallback] = (),
     scorer_class: type[EssayScorer] = EssayScorer,
 ) -> EssayScorer:
     """Train and calibrate without the test essays, and then measure on these parts. `settings` identify the run."""
-    trained = learner.train(split, checkpoints)
-    result = measure(trained, learner.corpus, split, settings, parts)
+    recipe = learner.recipe
+    if callbacks and not recipe.trains_encoder:
+        raise InputError(f"`callbacks` would have no effect: `recipe={recipe.name}` does not use the Trainer.")
+    name = run_name(learner.args.run_name or experiment_name(settings, learner.corpus), split)
+    with Trackers(learner.args, name, TENSORBOARD_RUNS / name) as trackers:
+        trained = train(learner, split, callbacks=[trackers, *callbacks])
+        result = measure(trained, learner.corpus, split, settings, parts)
+        trackers.log_result(trained.model, result)
     scorer = scorer_class(trained.model, trained.tokenizer, trained.extractor.precision, result)
-    scorer.backend = learner.recipe.backend
+    scorer.backend = recipe.backend
     scorer._make_report = partial(report_on, [(split, result)], learner.corpus.group_names)
     return scorer
+
+
+def load_by_recipe(source: str | os.PathLike, recipe: Recipe, question: str | None = None) -> EssayScorer:
+    """Open a saved scorer, with the recipe's settings for using one."""
+    question = question or recipe.question
+    return EssayScorer.load(source, recipe.precision, recipe.trust_remote_code, question, recipe.backend)
 
 
 def measure_scorer(
@@ -280,7 +287,7 @@ def _add_explanations(
     model = request.scorer.model
 
     def outputs(variants: list[EncodedEssay]) -> list[float]:
-        return [row[0] for row in model.head_outputs(variants, extractor.pooled(variants))]
+        return [row[0] for row in model.outputs_for(variants, extractor.pooled(variants))]
 
     reader, progress = model.reader(request.scorer.tokenizer), progress_of("Explaining", len(essays))
     for text, essay, score in zip(request.texts, essays, scores, strict=True):
@@ -299,6 +306,19 @@ def score_texts(scorer: EssayScorer, texts: list[str], explain: bool = False, sh
     return scores
 
 
+def _score_table(scorer: EssayScorer, essays: Source, data: DataSettings) -> list[Fields]:
+    """Any fault in reading a file is among its flags, and a row for another prompt gets no score."""
+    config = scorer.model.config
+    prompt = prompt_of(config.trained_on or {})
+    read = read_unscored_table(essays, data, [prompt])
+    texts, rows = essay_texts(read.table, read.text_column), read.rows_by_prompt[prompt]
+    scores = [dict.fromkeys(config.score_fields) | {"flags": ["other_prompt"]} for _ in texts]
+    for row, score in zip(rows, score_texts(scorer, [texts[row] for row in rows]), strict=True):
+        fault = read.table.faults.get(row)
+        scores[row] = (score | {"flags": fault.beside(score["flags"])}) if fault else score
+    return scores
+
+
 def explain_texts(scorer: EssayScorer, texts: list[str], marked: Dataset | None = None) -> list[Fields]:
     scores = score_texts(scorer, texts, explain=True)
     if marked is not None:
@@ -309,12 +329,6 @@ def explain_texts(scorer: EssayScorer, texts: list[str], marked: Dataset | None 
                 essay = None if row is None else {key: marked[row][key] for key in ("id", "name", "text", "score")}
                 score["explanation"][name] = essay
     return scores
-
-
-def score_submissions(scorer: EssayScorer, submissions: Sequence[Submission]) -> None:
-    scores = score_texts(scorer, [submission.text for submission in submissions])
-    for submission, fields in zip(submissions, scores, strict=True):
-        submission.score = Score(fields, scorer.is_unfit)
 
 
 def _extractor(scorer: EssayScorer, shared: bool = True) -> Extractor:

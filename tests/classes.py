@@ -6,12 +6,12 @@ from pathlib import Path
 
 from documents import zipped
 
+from essay_scoring.classroom.checks import checks_of
+from essay_scoring.classroom.intake import GradebookRequest, read_unscored
+from essay_scoring.classroom.records import Score
+from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.classroom.sheets import gradebook_bytes
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.marking.checks import checks_of
-from essay_scoring.marking.intake import GradebookRequest, read_unscored
-from essay_scoring.marking.records import Score
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.sheets import gradebook_bytes
 
 
 def essay(mark, of=""):

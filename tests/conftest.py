@@ -18,7 +18,7 @@ from helpers import SAMPLE, general_words, make_encoder, sample_rows, write_rows
 
 import run_aes
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.reporting import plots
+from essay_scoring.training.report import plots
 
 torch.set_num_threads(1)  # the quickest for tiny models
 

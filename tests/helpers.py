@@ -17,6 +17,9 @@ from essay_scoring.web.server import create_app
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample_essays.tsv"
+ASAP_DIR = Path(os.environ.get("ASAP_DIR", ROOT / "data")).resolve()
+ASAP = ASAP_DIR / "training_set_rel3.tsv"
+needs_asap = pytest.mark.skipif(not ASAP.exists(), reason="ASAP is not in data/ or $ASAP_DIR")
 SCRIPT = [sys.executable, str(ROOT / "run_aes.py")]
 PAPER = "--recipe paper --pooling ahs-max-cc --num_train_epochs 2"
 FINETUNE = "--recipe finetune --pooling ahs-max-cc --num_train_epochs 2 --no_damaged_copies"
@@ -74,7 +77,9 @@ def make_encoder(folder, model_type, depth, dropout=None, seed=0, general_words=
 
 def scorer(folder, pooling="ahs-max-wlcc", head="double", **settings):
     torch.manual_seed(0)
-    model = Encoder(str(folder)).scorer(pooling=pooling, head=head, score_min=2, score_max=12, **settings)
+    model = Encoder(str(folder)).scorer(
+        pooling=pooling, head=head, score_min=2, score_max=12, **{"whole_essay": True} | settings
+    )
     return model, load_tokenizer(str(folder))
 
 

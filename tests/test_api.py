@@ -12,7 +12,6 @@ from sklearn.metrics import cohen_kappa_score
 
 import modeling_aes
 from essay_scoring import EssayScorer, InputError, Recipe, compare, cross_validate, load_essays, register_pooler
-from essay_scoring.features.pooler_code import AS_SHIPPED, code_digest
 
 POOLER = """
 import math
@@ -59,7 +58,7 @@ def test_the_api_page_runs_and_the_library_prints_nothing(small_encoder):
     Path("data").symlink_to(ROOT / "data")
     process = subprocess.run([sys.executable, "page.py"], capture_output=True, text=True)
     assert (process.returncode, process.stdout, process.stderr) == (0, "", "")
-    assert "class MinPooler" in Path("runs/min/own_poolers.py").read_text()
+    assert Path("runs/year8/modeling_aes.py").exists()
 
 
 def test_cross_validation_is_the_script_s(run, frozen):
@@ -143,9 +142,4 @@ def test_an_edited_pooler_makes_a_new_run(run, own_pooler, caplog, monkeypatch):
 
     run(FROZEN, "--pooling ahs-max-cc --output_dir out")
     monkeypatch.setattr(modeling_aes.MaxPooler, "forward", modeling_aes.ClsPooler.forward)
-    run(FROZEN, "--pooling ahs-max-cc --output_dir out", error="differs in pooler_code")
-
-
-def test_the_shipped_poolers_are_as_recorded():
-    poolers = modeling_aes.TOKEN_POOLERS | modeling_aes.LAYER_POOLERS
-    assert {name: code_digest(pooler) for name, pooler in poolers.items()} == AS_SHIPPED
+    run(FROZEN, "--pooling ahs-max-cc --output_dir out", error="differs in model_code")

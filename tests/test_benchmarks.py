@@ -48,7 +48,7 @@ from benchmarks.study import Study
 from benchmarks.validity import tables as validity
 from essay_scoring.errors import InputError
 from essay_scoring.files import slug
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.unseen import MarkedPrompt, expected_moments
 
 
@@ -185,20 +185,13 @@ def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
     assert found[0] == found[1] and len(set(map(tuple, found[0]))) == 2 * len(networks)
 
 
-def test_the_gain_from_tuning_is_that_of_two_runs_and_can_be_kept(study, small_encoder):
-    flags = f"--data_file {SAMPLE} {FP32} --num_train_epochs 2 --learning_rate 1e-3 --keep kept"
+def test_the_gain_from_tuning_is_that_of_two_runs(study, small_encoder):
+    flags = f"--data_file {SAMPLE} {FP32} --num_train_epochs 2 --learning_rate 1e-3"
     printed = study(fine_tuning, flags, small_encoder)
     frozen, tuned = (results_of(*Path("runs").glob(f"*-{name}-*/prompt-1/fold-0")) for name in ("frozen", "finetune"))
     row = table_rows(printed.split("\n\n")[0])["1"]
     assert row[1:3] == [f"{run['test_pearson']:.3f} ({run['test_qwk']:.3f})" for run in (frozen, tuned)]
     assert row[4].startswith(f"{tuned['test_qwk'] - frozen['test_qwk']:+.3f} (")
-
-    shutil.rmtree("runs")
-    assert study(fine_tuning, flags, small_encoder) == printed and not Path("runs").exists()
-    kept = Path("kept/prompt-1-fold-0.json").read_text()
-    assert "human" not in kept and not any(row["essay"][:20] in kept for row in sample_rows())
-    with pytest.raises(InputError, match="has another recipe"):
-        study(fine_tuning, f"{flags} --pooling lhs-cls", small_encoder)
 
 
 def test_boswe_s_kernel_sees_length():

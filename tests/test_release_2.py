@@ -24,8 +24,8 @@ from transformers import pipeline
 import essay_scoring
 import run_aes
 from essay_scoring import EssayScorer, Recipe
+from essay_scoring.classroom.learning import on_another_question
 from essay_scoring.cli.parser import build_parser
-from essay_scoring.scoring.classes import on_another_question
 from essay_scoring.web.server import create_app
 
 RELEASED = ROOT / "tests/released/format-2"
@@ -67,15 +67,13 @@ def test_a_stored_scorer_reads_a_new_class_by_its_own_rules():
     assert config.flag_limits == close_to(stored["flag_limits"])
 
 
-@pytest.mark.parametrize("command", EXPECTED["commands"])
-def test_a_finished_run_stays_finished(command, caplog):
-    before, marks = contents_of("."), read_rows("few/predictions.csv")
-    assert run_aes.main(command.split()) == 0
-    after = contents_of(".")
-    changed = {path.name for path in after if after[path] != before.get(path)}
-    assert changed <= {"report.html", "predictions.csv"} and "already finished" in caplog.text
-    assert [x["predicted_grade"] for x in read_rows("few/predictions.csv")] == [x["predicted_grade"] for x in marks]
-    assert "An earlier release finished" in caplog.text
+@pytest.mark.parametrize("command", [command for command in EXPECTED["commands"] if "--output_dir" in command])
+def test_a_stored_run_is_never_overwritten_unasked(command, capsys):
+    before = contents_of(".")
+    assert run_aes.main(command.split()) == 2 and "--overwrite_output_dir" in capsys.readouterr().err
+    assert contents_of(".") == before
+    assert run_aes.main([*command.split(), "--overwrite_output_dir"]) == 0
+    assert not Path(command.split()[-1], "poolers.py").exists()  # none of the earlier scorer's code is left
 
 
 def test_a_stored_run_takes_a_further_mark_and_keeps_its_test_essays():

@@ -8,7 +8,7 @@ from functools import partial
 from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.study import Method, Scored, Study, command, own_flags
 from essay_scoring.data.splits import Split
-from essay_scoring.model.heads import CountFeatures
+from essay_scoring.reading.head_inputs import CountFeatures
 from essay_scoring.training.baseline import length_baseline
 
 

@@ -12,6 +12,7 @@ from benchmarks.study import Method, Study, command, own_flags
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splitting import make_splits
+from essay_scoring.training import steps
 from essay_scoring.training.learner import Learner
 from essay_scoring.training.recipe import Recipe
 
@@ -19,7 +20,7 @@ VALIDATION_ESSAYS = 200
 
 
 def adapt(source: str, essays: str, count: int, folder: Path) -> None:
-    """One epoch of `finetune`."""
+    """Tune the encoder for one epoch of `finetune`."""
     data = DataSettings(data_file=essays, pool_prompts=True)
     corpus = load_corpus(data)
     split = make_splits(corpus, data, 42)[0]
@@ -27,7 +28,7 @@ def adapt(source: str, essays: str, count: int, folder: Path) -> None:
         part = split.parts[name].shuffle(0, keep_in_memory=True)
         split.parts[name] = part.select(range(min(most, len(part))))
     recipe = Recipe.finetune(encoder=source, answer_only=False, num_train_epochs=1)
-    trained = Learner(recipe, corpus, saves=False).train(split)
+    trained = steps.train(Learner(recipe, corpus, saves=False), split)
     trained.model.encoder.save_pretrained(folder)
     trained.tokenizer.save_pretrained(folder)
 

@@ -17,11 +17,12 @@ from datasets import Dataset, DatasetDict, concatenate_datasets
 
 from benchmarks.plots import line_plot
 from benchmarks.study import Study, command, own_flags
+from essay_scoring.classroom.choosing import ranked_by_length, spanning
 from essay_scoring.data.splits import LeaveOneOutSplit, Split
 from essay_scoring.evaluation.figures import interval_figures, to_scores
 from essay_scoring.evaluation.statistics import kappa
-from essay_scoring.marking.choosing import ranked_by_length, spanning
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
+from essay_scoring.training import steps
 from essay_scoring.training.baseline import length_baseline
 from essay_scoring.training.calibration import fit_interval
 from essay_scoring.training.few_marks import fit_on_few_marks
@@ -51,9 +52,9 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
     essays = concatenate_datasets(list(split.parts.values())).shuffle(study.args.recipe.seed, keep_in_memory=True)
     size, learner = min(PILE, len(essays) * 4 // 5), study.learner(study.args.recipe)
     pile, test = essays.select(range(size)), essays.select(range(size, len(essays)))
-    learner.train(_few(split, pile, size // 3))
+    steps.train(learner, _few(split, pile, size // 3))
     started = time.perf_counter()
-    trained = learner.train(_few(split, pile, size // 3 + 1))
+    trained = steps.train(learner, _few(split, pile, size // 3 + 1))
     refit, model, scale = time.perf_counter() - started, trained.model, split.scale
     read, texts, marks = model.encode(pile["text"][:], trained.tokenizer), pile["text"][:], np.array(pile["score"][:])
     started = time.perf_counter()
@@ -73,7 +74,7 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
         rest = sorted(set(range(size)) - set(marked))
         order = [*marked, *rest]
         essays, labels = [read[i] for i in order], scale.to_unit(marks[marked])
-        damage = learner.damage_fit(trained.extractor, [texts[i] for i in order], essays, labels)
+        damage = learner.damage_fit(trained.extractor, trained.tokenizer, [texts[i] for i in order], essays, labels)
         held_out, history = fit_on_few_marks(model, essays, pooled[order], labels, True, damage=damage)
         fit_interval(model.config, held_out, marks[marked].tolist())
         later, human = to_scores(model.config.scale, model.head(tested)[:, 0].tolist())[0], marks[rest]
@@ -83,7 +84,9 @@ def trials(study: Study, split: Split, draws: int) -> Iterator[dict[str, float]]
             np.abs(continuous - human).mean() / (scale.score_max - scale.score_min),
         )
         own = float(kappa(marks[marked], np.array(to_scores(model.config.scale, held_out)[0])))
-        coverage = interval_figures(list(map(model.config.interval, continuous)), human.tolist())["interval_coverage"]
+        coverage = interval_figures(
+            [model.config.scale.interval(x, model.config.interval_radius) for x in continuous], human.tolist()
+        )["interval_coverage"]
         forecast = error * history["error_after_more_marks"]["25"]
         return {
             "qwk": qwk,

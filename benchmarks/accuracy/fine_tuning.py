@@ -1,19 +1,16 @@
 """What tuning the encoder gains over the frozen recipe, on the same test essays.
 
 python -m benchmarks.accuracy.fine_tuning --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 --prompts 3 4 5 6
-python -m benchmarks.accuracy.fine_tuning --recipe best --fold all --keep benchmarks/accuracy/best_folds
 
-Both are ordinary runs of run_aes.py, by default `finetune` on fold 0. With `--recipe best`, the frozen run is `best`
-without its tuning. Repeat the command to resume.
+Both are ordinary runs of run_aes.py, by default `finetune` on fold 0. Repeat the command to resume.
 """
 
 import dataclasses
 from collections import defaultdict
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.accuracy.paired_folds import PairedFold, Scores
 from benchmarks.study import command, own_flags, started, trained_runs
 from essay_scoring.cli.commands import Train
 from essay_scoring.data import asap
@@ -22,30 +19,35 @@ from essay_scoring.data.splits import Split
 from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.statistics import correlation, interval, kappa, resampled
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 from essay_scoring.training.recipe import Recipe
+from essay_scoring.training.run_result import RunResult
 
 ASAP_FOLDS = 5 * len(asap.SCALES)
 
 
+class PairedFold(NamedTuple):
+    frozen: RunResult
+    tuned: RunResult
+
+
 def frozen_beside(recipe: Recipe) -> Recipe:
     shared = {"encoder": recipe.encoder, "precision": recipe.precision, "data_seed": recipe.data_seed}
-    frozen = Recipe.frozen(**shared, use_cpu=True) if recipe.trainer.get("use_cpu") else Recipe.frozen(**shared)
-    return frozen.but(fit_on_validation=recipe.fit_on_validation, tune_counts=recipe.tune_counts)
+    return Recipe.frozen(**shared, use_cpu=True) if recipe.trainer.get("use_cpu") else Recipe.frozen(**shared)
 
 
 def run_pair(args: Train, corpus: Corpus, split: Split) -> PairedFold:
     results = []
     for recipe in (frozen_beside(args.recipe), args.recipe):
         results += trained_runs(dataclasses.replace(args, recipes=[recipe]), corpus, [split]).results
-    return PairedFold.of(*results)
+    return PairedFold(*results)
 
 
-def resampled_figures(split: Split, scores: Scores, seed: int) -> np.ndarray:
+def resampled_figures(split: Split, continuous: np.ndarray, seed: int) -> np.ndarray:
     """Pearson's r and QWK, as measured and then for each resample."""
     human = np.array(split.parts["test"]["score"][:])
-    r = resampled(correlation, human, np.array(scores.continuous), seed=seed)
-    qwk = resampled(kappa, human, np.array(scores.predicted), seed=seed)
+    r = resampled(correlation, human, continuous, seed=seed)
+    qwk = resampled(kappa, human, np.array(list(map(split.scale.nearest_score, continuous))), seed=seed)
     return np.array([r, qwk])
 
 
@@ -57,7 +59,8 @@ def gain(ours: np.ndarray, theirs: np.ndarray) -> str:
 def table_of_gains(pairs: list[tuple[Split, PairedFold]]) -> str:
     by_prompt, folds = defaultdict(list), defaultdict(list)
     for seed, (split, pair) in enumerate(pairs):
-        systems = pair.frozen, pair.tuned, pair.mean_of_scores(split)
+        systems = [run.predictions_for("test").continuous for run in pair]
+        systems.append(np.mean(systems, 0))  # what a second pass, through the frozen encoder, would give
         by_prompt[split.prompt].append([resampled_figures(split, scores, seed) for scores in systems])
         folds[split.prompt].append(str(split.fold))
     means = {prompt: np.mean(figures, 0) for prompt, figures in by_prompt.items()}
@@ -76,9 +79,7 @@ def table_of_candidates(pairs: list[tuple[Split, PairedFold]]) -> str:
     """Only these figures, which are of the validation essays, may settle a setting."""
     rows = [["Prompt", "fold", "epochs", "batch", "rate", "validation r (RMSE)", "kept", "minutes", "forecast"]]
     for split, pair in pairs:
-        history = pair.history
-        if "kept" not in history:  # it had too few marks for `best` to tune
-            continue
+        history = pair.tuned.details
         candidates = [
             f"{name} {figures['eval_pearson']:.3f} ({figures['eval_rmse']:.3f})"
             for name, figures in history["candidates"].items()
@@ -90,32 +91,14 @@ def table_of_candidates(pairs: list[tuple[Split, PairedFold]]) -> str:
 
 
 def main(argv: list[str]) -> None:
-    parser = own_flags(__doc__)
-    parser.add_argument(
-        "--keep", type=Path, help="A folder for each fold's predictions. A fold in it is not run again."
-    )
-    parser.add_argument("--kept_only", action="store_true", help="Train nothing, and report the folds in --keep.")
-    own, rest = parser.parse_known_args(argv)
+    own, rest = own_flags(__doc__).parse_known_args(argv)
     args = started(rest if "--pool_prompts" in rest else ["--prompt", "all", *rest])
     corpus = load_corpus(args.data)
     splits = make_splits(corpus, args.data, args.recipe.split_seed)
     if unknown := set(own.prompts or []) - {split.prompt for split in splits}:
         raise InputError(f"The data has no prompt {some(sorted(unknown))}.")
 
-    pairs = []
-    for split in splits:
-        if own.prompts and split.prompt not in own.prompts:
-            continue
-        pair = PairedFold.read(own.keep, split, args.recipe) if own.keep else None
-        if not pair and not own.kept_only:
-            pair = run_pair(args, corpus, split)
-            if own.keep:
-                pair.write(own.keep, split, args.recipe)
-        if pair:
-            pairs.append((split, pair))
-    if not pairs:
-        raise InputError("--keep holds none of these folds.")
-
+    pairs = [(x, run_pair(args, corpus, x)) for x in splits if not own.prompts or x.prompt in own.prompts]
     print(table_of_gains(pairs), table_of_candidates(pairs), sep="\n\n")
     if corpus.kind == "asap" and len(pairs) < ASAP_FOLDS:
         print(f"\nThese are {len(pairs)} of ASAP's {ASAP_FOLDS} folds, so no row can be set beside a published mean.")

@@ -7,8 +7,8 @@ The head is ridge, with no counts, unless a claim is about heads.
 
 from benchmarks.frozen_methods import Frozen
 from benchmarks.study import Study, command, own_flags
-from essay_scoring.reporting.tables import markdown_table
 from essay_scoring.runs.comparison import with_interval
+from essay_scoring.runs.tables import markdown_table
 
 # Each claim is that the second pooling, or head, is better than the first.
 CLAIMS = [

@@ -17,7 +17,7 @@ from benchmarks import published
 from benchmarks.frozen_methods import Frozen
 from benchmarks.study import Study, command, finished, own_flags, started
 from essay_scoring.data import asap
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 OPTIMIZER = "sgd 0.03"
 HEADS = ("linear", "double", "lstm")

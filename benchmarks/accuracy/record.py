@@ -15,7 +15,7 @@ from benchmarks.frozen_methods import FROZEN, Frozen, Task
 from benchmarks.study import Method, Scored, Study, command, own_flags
 from essay_scoring.data.splits import Split
 from essay_scoring.evaluation.statistics import kappa
-from essay_scoring.model.heads import Standardizer
+from essay_scoring.reading.head_inputs import Standardizer
 from essay_scoring.training.calibration import calibrated
 
 TUNED = "with validation essays and tuned counts"
@@ -78,7 +78,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
         return line.with_calibration(), ((tested[:, None] >= cuts).sum(1) / steps).tolist()
 
     @cache
-    def lessons() -> dict[tuple[str, int], Tensor]:
+    def other_heads() -> dict[tuple[str, int], Tensor]:
         """Each prompt and fold's ridge weights on the encoder's features."""
         plain = Frozen(study, fit_on_validation=True, use_counts=False)
         return {(x.prompt, x.fold): plain.trained(x).model.head.state_dict()["weight"][0] for x in study.splits}
@@ -87,7 +87,7 @@ def methods(study: Study, others: list[str]) -> dict[str, Method]:
         """The other prompts' heads score these essays, and their outputs are further features."""
         task = Task.of(split, fit_on_validation=True)
         features = tuned.features(task)
-        heads = [x for (prompt, fold), x in lessons().items() if prompt != split.prompt and fold == split.fold]
+        heads = [x for (prompt, fold), x in other_heads().items() if prompt != split.prompt and fold == split.fold]
         opinions, scaling = features[:, : -tuned.counts_width] @ torch.stack(heads, 1), Standardizer(len(heads))
         scaling.fit(opinions[: task.seen])
         return task.ridge(torch.cat([features, scaling(opinions) / 2], 1))

@@ -30,7 +30,7 @@ class TopLayers:
 
     @torch.no_grad()
     def _lower_states(self, text: str) -> list[Tensor]:
-        """One tensor for each window."""
+        """Return one tensor for each window."""
         encoder, windows = self.model.encoder, self.model.encode([text], self.tokenizer)[0].windows
         states = [encoder.embeddings(torch.tensor([window])) for window in windows]
         for layer in encoder.encoder.layer[: -self.count]:

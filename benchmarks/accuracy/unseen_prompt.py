@@ -9,7 +9,7 @@ from benchmarks import published
 from benchmarks.study import command, finished, own_flags, started
 from essay_scoring.data.cells import natural_order
 from essay_scoring.data.corpus import load_corpus
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 
 def main(argv: list[str]) -> None:

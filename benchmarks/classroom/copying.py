@@ -16,8 +16,8 @@ from statistics import fmean
 
 from benchmarks.study import command
 from essay_scoring import load_essays
-from essay_scoring.marking.copying import copies_in
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.classroom.copying import copies_in
+from essay_scoring.runs.tables import markdown_table
 
 TUNING_PROMPTS, SIZES, TIMED_SIZE = 2, (30, 150), 100
 

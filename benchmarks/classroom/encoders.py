@@ -9,7 +9,6 @@ prompts, or of ELLIPSE. Some are marked, and the rest test the scorer.
 import argparse
 import time
 from collections.abc import Iterator
-from functools import cache
 from random import Random
 
 import numpy as np
@@ -22,10 +21,10 @@ from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splitting import training_split
 from essay_scoring.evaluation.figures import to_scores
 from essay_scoring.evaluation.statistics import kappa
-from essay_scoring.features.encoders import Encoder
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 from essay_scoring.settings import PASSAGE_ENCODER
+from essay_scoring.training import steps
 from essay_scoring.training.learner import Learner, Trained
 
 RECIPES = {
@@ -35,8 +34,6 @@ RECIPES = {
     "MiniLM": Recipe.frozen(encoder=PASSAGE_ENCODER),
 }
 TIMED = 4  # essays of each class
-
-encoder_named = cache(Encoder)
 
 
 def trials(
@@ -49,7 +46,7 @@ def trials(
         data = DataSettings.of(marked, score_range=scale[:2], score_step=scale[2])
         corpus = load_corpus(data)
         split = training_split(corpus, data, recipe.split_seed, True).with_unmarked(list(rest.essay))
-        trained = Learner(recipe, corpus, encoder=encoder_named(recipe.encoder)).train(split)
+        trained = steps.train(Learner(recipe, corpus), split)
         outputs = trained.extractor.outputs(trained.model.encode(list(rest.essay), trained.tokenizer))[:, 0]
         predicted = np.array(to_scores(trained.model.config.scale, outputs.tolist())[0])
         yield float(kappa(rest.score.to_numpy(float), predicted)), trained

@@ -9,9 +9,9 @@ from collections import Counter
 from benchmarks.classroom.essays import assignment_of, class_flags, classes_in
 from benchmarks.classroom.labels import judged
 from benchmarks.study import command
-from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
-from essay_scoring.marking.feedback.writing_errors import WritingError
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback
+from essay_scoring.classroom.feedback.writing_errors import WritingError
+from essay_scoring.runs.tables import markdown_table
 
 NOTES, CONTEXT = 100, 45
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from essay_scoring import Recipe, load_essays, qwk
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.records import Author, Submission
+from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.features.runtime import set_up
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.records import Author, Submission
-from essay_scoring.marking.scheme import MarkScheme
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -15,7 +15,7 @@ from benchmarks.classroom.essays import agreement, class_flags, classes_in, reci
 from benchmarks.study import command
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.features.places import cache_root, caching_in
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 MARKED, SHARED, NOISE = 90, 6, 1 / 3
 MARKERS = np.array(["A", "B", "C"])

@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.classroom.essays import agreement, class_flags, classes_in, recipe_of
 from benchmarks.study import command
 from essay_scoring import EssayScorer
+from essay_scoring.classroom.learning import on_another_question
 from essay_scoring.features.places import cache_root, caching_in
-from essay_scoring.reporting.tables import markdown_table
-from essay_scoring.scoring.classes import on_another_question
+from essay_scoring.runs.tables import markdown_table
 
 EARLIER_MARKS, NEW_MARKS = 40, (5, 10)
 

@@ -14,14 +14,14 @@ from functools import partial
 from benchmarks.classroom.essays import assignment_of, class_flags, classes_in
 from benchmarks.classroom.labels import judged
 from benchmarks.study import command
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.feedback import comments
+from essay_scoring.classroom.feedback.offers import Offer, Offers, Vectors, sentences_of, texts_to_encode
+from essay_scoring.classroom.records import Note
 from essay_scoring.features.places import cache_root
 from essay_scoring.features.runtime import set_up
 from essay_scoring.features.sentences import SentenceVectors
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.feedback import comments
-from essay_scoring.marking.feedback.offers import Offer, Offers, Vectors, sentences_of, texts_to_encode
-from essay_scoring.marking.records import Note
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 OFFERS, BY_CHANCE = 3, 10
 COMMENTS = {  # for each prompt: what kind it is, the essay, the sentence and the comment

@@ -14,7 +14,7 @@ from sklearn.svm import SVR
 from benchmarks.frozen_methods import Task
 from benchmarks.study import Scored
 from essay_scoring.data.splits import Split
-from essay_scoring.model.format2_measures import surface_counts
+from essay_scoring.reading.measures import surface_counts
 
 USEFUL_NGRAMS = 200
 

@@ -15,7 +15,7 @@ DENSE_SHARE = 0.05  # a feature in more of the essays than this is quicker to mu
 
 
 def intersection_kernel(texts: Sequence[str], longest: int = LONGEST) -> np.ndarray:
-    """For two texts, the sum over all n-grams of the smaller of their two counts."""
+    """Return, for each two texts, the sum over all n-grams of the smaller of their two counts."""
     characters = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32).astype(np.int64)
     lengths = np.array([len(text) for text in texts])
     kernel, starts = np.zeros((len(texts), len(texts))), np.arange(len(characters))

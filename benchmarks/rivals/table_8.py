@@ -20,7 +20,8 @@ from benchmarks.rivals.string_kernel import Hisk, under_svr
 from benchmarks.study import Method, Scored, Study, own_flags
 from essay_scoring.data import asap
 from essay_scoring.data.splits import Split
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
+from essay_scoring.training import steps
 from essay_scoring.training.recipe import Recipe
 
 AFFORDABLE = ["ease-svr", "ease-blrr", "hisk", "boswe", "hisk+boswe"]
@@ -40,7 +41,7 @@ def methods(study: Study, xlnet: str, epochs: int | None, members: int | None) -
         return sst_dat.fit(task, encoder, others, on_bert, epochs)
 
     def ours(recipe: Recipe, split: Split) -> Scored:
-        trained = study.learner(recipe.but(encoder=source, **given)).train(split)
+        trained = steps.train(study.learner(recipe.but(encoder=source, **given)), split)
         essays = trained.model.encode(split.parts["test"]["text"][:], trained.tokenizer)
         return trained.model.config.scale, trained.extractor.outputs(essays)[:, 0].tolist()
 

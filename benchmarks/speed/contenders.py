@@ -29,13 +29,13 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import Encoder, load_tokenizer
 from essay_scoring.features.fused.graph import IR_VERSION, OPSET
 from essay_scoring.features.fused.runner import FusedEncoder
-from essay_scoring.model.arithmetic import fastest_multiply
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.reading.arithmetic import fastest_multiply
+from essay_scoring.reading.encoded import EncodedEssay
 from essay_scoring.scorer import EssayScorer
-from essay_scoring.training.callbacks import Checkpoints, TimeLeft
+from essay_scoring.training.arguments import EssayTrainingArguments
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.trainer import EssayTrainer
+from modeling_aes import BertForEssayScoring
 
 Work = tuple[Callable[[], object], list[int]]
 Reading = Callable[[list[str], int], Any]  # of texts, so many at once
@@ -53,6 +53,7 @@ class Job:
 
     def scorer(self, **settings: Any) -> BertForEssayScoring:
         frozen = {"pooling": "ahs-mm-cc", "head": "ridge", "use_counts": True, "answer_only": True}
+        frozen["whole_essay"] = True
         frozen["writing_measures"] = settings.get("use_counts", True)
         return Encoder(self.source).scorer(**frozen | settings).to(self.device)  # type: ignore[arg-type]
 
@@ -69,11 +70,9 @@ class Job:
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.precision == "bf16" else torch.float32
 
-    def training_arguments(self, **settings: Any) -> TrainingArguments:
+    def training_arguments(self, kind: type = TrainingArguments, **settings: Any) -> Any:
         quiet: dict[str, Any] = {"save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
-        return TrainingArguments(
-            tempfile.gettempdir(), num_train_epochs=1, use_cpu=self.device == "cpu", **quiet | settings
-        )
+        return kind(tempfile.gettempdir(), num_train_epochs=1, use_cpu=self.device == "cpu", **quiet | settings)
 
     @property
     def labels(self) -> list[float]:
@@ -120,9 +119,8 @@ def multiplying(job: Job) -> Work:
 def our_training(job: Job) -> Work:
     model = job.scorer(pooling="ahs-max-wlcc", head="double", use_counts=False)
     train = Examples(model.encode(job.texts, load_tokenizer(job.source)), job.labels, job.labels)
-    trainer = EssayTrainer(model, job.training_arguments(), train, train, lambda _: {}, 32, job.precision)
-    for callback in (Checkpoints, TimeLeft):
-        trainer.remove_callback(callback)
+    args = job.training_arguments(EssayTrainingArguments, batch_size=32, precision=job.precision)
+    trainer = EssayTrainer(model, args, train_dataset=train)
     return trainer.train, _windows(train.essays)
 
 
@@ -165,7 +163,7 @@ def stock_pipeline(job: Job) -> Reading:
 
 
 def sentence_transformer(job: Job) -> Reading:
-    """It sorts by length itself."""
+    """This peer sorts by length itself."""
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(job.source, device=job.device).to(job.dtype)
@@ -191,6 +189,6 @@ def back_end(python: str, name: str, job: Job) -> Reading:
 
 
 def back_ends(python: str | None, precisions: list[str]) -> dict[tuple[str, str], Callable[[Job], Reading]]:
-    """By name and precision."""
+    """Return the peers by name and precision."""
     pairs = [(name, x) for name, offered in BACK_ENDS.items() for x in offered if x in precisions]
     return {(name, x): partial(back_end, python, name) for name, x in pairs} if python else {}

@@ -17,7 +17,7 @@ import psutil
 from benchmarks.speed.script import essays_in, seconds_and_gigabytes
 from benchmarks.study import command
 from essay_scoring import EssayScorer
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 LAUNCH = "-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port 0"
 SWEEPS, LENGTHS_A_SWEEP = 4, 50

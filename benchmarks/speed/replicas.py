@@ -20,7 +20,7 @@ import httpx
 from benchmarks.speed.script import essays_in
 from benchmarks.speed.serving import server
 from benchmarks.study import command
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 CLIENTS, ROOT = 8, "/essays"
 # Scoring changes nothing, so a POST may be sent again to the other replica.

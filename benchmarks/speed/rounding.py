@@ -31,7 +31,7 @@ def methods(study: Study, peer_python: str | None) -> dict[str, Method]:
             vectors = torch.tensor(peer(job)(texts, 4))
         else:
             vectors = Extractor(model, "int8", backend=plain.recipe.backend).pooled(essays)
-        return model.config.scale, [row[0] for row in model.head_outputs(essays, vectors.to(model.device))]
+        return model.config.scale, [row[0] for row in model.outputs_for(essays, vectors.to(model.device))]
 
     peers = {f"{name}, int8": partial(scored, peer) for (name, _), peer in back_ends(peer_python, ["int8"]).items()}
     return {EXACT: plain, "ours, int8": partial(scored, None), **peers}

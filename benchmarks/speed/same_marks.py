@@ -12,14 +12,15 @@ import numpy as np
 
 from benchmarks.study import Study, command, own_flags
 from essay_scoring import EssayScorer
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
+from essay_scoring.training import steps
 
 
 def main(argv: list[str]) -> None:
     own, rest = own_flags(__doc__).parse_known_args(argv)
     study, marks = Study([*rest, "--precision", "fp32"], own.prompts), defaultdict[str, list](list)
     for split in study.splits:
-        trained = study.learner(study.args.recipe).train(split)
+        trained = steps.train(study.learner(study.args.recipe), split)
         for precision, backend in product(("fp32", "int8"), ("torch", "onnxruntime")):
             scores = EssayScorer(trained.model, trained.tokenizer, precision, backend=backend).score(
                 split.parts["test"]["text"][:]

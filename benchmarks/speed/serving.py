@@ -25,14 +25,14 @@ from benchmarks.speed.script import SCRIPT, essays_in
 from benchmarks.study import command
 from essay_scoring import EssayScorer
 from essay_scoring.features.runtime import set_up
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 CLIENTS, OVERLOAD = 16, 10
 
 
 @contextmanager
 def server(folder: Path, *options: str, script: Path = SCRIPT) -> Iterator[tuple[str, subprocess.Popen]]:
-    """Its address, on a free port, and its process."""
+    """Start a server on a free port, and give its address and its process."""
     words = [sys.executable, str(script), "--serve", str(folder), "--port", "0", *options]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:

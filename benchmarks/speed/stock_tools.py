@@ -36,7 +36,7 @@ from essay_scoring.data.corpus import load_corpus
 from essay_scoring.features.encoders import load_tokenizer, save_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.runtime import resolve_precision
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
 
@@ -62,7 +62,7 @@ class Bench:
         return replace(self.job, texts=list(islice(cycle(self.essays[kind]), count)))
 
     def operations(self, lengths: list[int]) -> float:
-        """In the encoder's matrix multiplies, for a forward pass with no padding."""
+        """Count the operations in the encoder's matrix multiplies, for a forward pass with no padding."""
         config = AutoConfig.from_pretrained(self.job.source)
         width = config.hidden_size
         inner = getattr(config, "intermediate_size", 4 * width)
@@ -191,7 +191,7 @@ def start(bench: Bench) -> str:
 
 
 def cold(bench: Bench) -> str:
-    """From a new process to one essay's score, beside importing transformers and loading the encoder."""
+    """Time the way from a new process to one essay's score, beside importing transformers and loading the encoder."""
     with tempfile.TemporaryDirectory() as folder:
         scorer = Path(folder, "scorer")
         save_scorer(bench.job.scorer(), load_tokenizer(bench.job.source), scorer)

@@ -17,13 +17,13 @@ import docx
 from benchmarks.speed.script import essays_in, seconds_and_gigabytes
 from benchmarks.study import command
 from essay_scoring.data.formats import write_table
-from essay_scoring.model.format2_typography import plain_text
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.reading.older_scorers import without_tags
+from essay_scoring.runs.tables import markdown_table
 
 
 def _as_docx(text: str) -> bytes:
     document, content = docx.Document(), io.BytesIO()
-    document.add_paragraph(plain_text(text).text)
+    document.add_paragraph(without_tags(text).text)
     document.save(content)
     return content.getvalue()
 

@@ -18,7 +18,7 @@ from benchmarks.speed.script import SCRIPT
 from benchmarks.speed.serving import server
 from benchmarks.study import command
 from essay_scoring.evaluation.statistics import kappa
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 
 
 def seconds_and_marks(script: Path, sheet: pd.DataFrame) -> tuple[float, pd.Series]:

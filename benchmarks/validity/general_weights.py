@@ -22,15 +22,15 @@ from sklearn.neural_network import MLPClassifier
 
 from benchmarks.study import command
 from essay_scoring.features.encoders import Encoder
-from essay_scoring.model.format2_passages import Words, words_of
-from essay_scoring.model.format3_detector import HIDDEN_UNITS, inputs_of, measures_of
-from essay_scoring.model.format3_markup import plain_text
-from essay_scoring.model.format3_sentences import STEMS, Sentences
-from essay_scoring.model.format3_writing import opening_words
-from essay_scoring.model.text import Reader
+from essay_scoring.reading.detector import HIDDEN_UNITS, inputs_of, measures_of
+from essay_scoring.reading.markup import plain_text
+from essay_scoring.reading.sentences import STEMS, Sentences
+from essay_scoring.reading.text import Reader
+from essay_scoring.reading.words import Words, words_of
+from essay_scoring.reading.writing import opening_words
 from essay_scoring.settings import PASSAGE_ENCODER
 from essay_scoring.training import subject
-from essay_scoring.training.screening import FOLDS, fit_topic, word_ids
+from essay_scoring.training.class_reading import FOLDS, fit_topic, word_ids
 
 CREDIT = (
     "Fitted on the source-based prompts of PERSUADE 2.0 (Crossley et al., 2024), "
@@ -76,7 +76,7 @@ def joined(essay: Essay) -> Sentences:
 
 
 def planted(essay: Essay, other: Essay, filler: Essay, rng: Random) -> Iterator[list[tuple[Sentences, bool]]]:
-    """In each way of padding the essay, its sentences, and whether each is padding."""
+    """Yield, for each way of padding the essay, its sentences, and whether each is padding."""
     own, foreign = [(sentence, False) for sentence in essay], [(sentence, True) for sentence in other]
     stock = [(sentence, True) for sentence in rng.sample(filler, min(max(3, len(essay) // 2), len(filler)))]
     place, start = rng.randrange(len(own) + 1), rng.randrange(len(foreign) // 2 + 1)
@@ -113,7 +113,7 @@ def rows_of(
 
 
 def telling_stems(reader: Reader, prompts: dict[str, list[Words]]) -> np.ndarray:
-    """Those that one or two prompts use far more than the rest do."""
+    """Find the stems that one or two prompts use far more than the rest do."""
     shares = []
     for essays in prompts.values():
         subject.fit_subject(reader.statistics, list(map(reader.sentences, essays)))
@@ -169,7 +169,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--output", default=subject.GENERAL_WEIGHTS)
     args, rng = parser.parse_args(argv), Random(0)
     encoder = Encoder(args.encoder)
-    reader = encoder.scorer(True, pooling="lhs-cls", head="ridge").reader(encoder.tokenizer)
+    reader = encoder.scorer(pooling="lhs-cls", head="ridge").reader(encoder.tokenizer)
     reader.statistics.is_word[word_ids(encoder.tokenizer)] = 1
     subject.fit_general_vector(reader)
     table = pd.read_parquet(args.essays).groupby("prompt").head(500)

@@ -22,8 +22,9 @@ from benchmarks.study import Study, own_flags
 from benchmarks.validity import trials
 from essay_scoring.data.splits import LeaveOneOutSplit, Split
 from essay_scoring.features.places import caching_in
-from essay_scoring.reporting.tables import markdown_table
+from essay_scoring.runs.tables import markdown_table
 from essay_scoring.scorer import EssayScorer
+from essay_scoring.training import steps
 from essay_scoring.training.learner import Trained
 
 FEW, FEWEST_IN_A_GROUP, MOST_STEPS = 30, 30, 7
@@ -60,7 +61,7 @@ def groups(honest: pd.DataFrame, names: list[str]) -> str:
 
 
 def thirds(honest: pd.DataFrame) -> str:
-    """Of each scorer's own essays, so that an easy prompt does not pass for a sure essay."""
+    """Divide by thirds of each scorer's own essays, so that an easy prompt does not pass for a sure essay."""
     own = honest[honest.steps <= MOST_STEPS] if (honest.steps <= MOST_STEPS).any() else honest
     ranks = own.groupby(["marks", "prompt", "fold"]).confidence.rank(method="first", pct=True)
     ranked = own.assign(third=pd.cut(ranks, [0, 1 / 3, 2 / 3, 1], labels=THIRDS)).sort_values(["marks", "third"])
@@ -79,8 +80,8 @@ def costs(study: Study, split: Split, trained: Trained, texts: list[str]) -> str
     seconds: list[tuple[float, float]] = []
     for changed in (recipe, recipe.but(damaged_copies=False, answer_only=False)):
         with tempfile.TemporaryDirectory() as folder, caching_in(Path(folder)):
-            training = _seconds(partial(study.learner(changed).train, with_few_marks(split)))
-        model = study.learner(changed).train(split).model if seconds else trained.model
+            training = _seconds(partial(steps.train, study.learner(changed), with_few_marks(split)))
+        model = steps.train(study.learner(changed), split).model if seconds else trained.model
         scorer = EssayScorer(model, trained.tokenizer, trained.extractor.precision, backend=recipe.backend)
         seconds.append((training, _seconds(partial(scorer.score, texts))))
     training, scoring = (ours / plain for ours, plain in zip(*seconds, strict=True))
@@ -102,7 +103,10 @@ def main(argv: list[str]) -> None:
         others = [text for prompt in firsts if prompt not in (split.prompt, *twins) for text in firsts[prompt]]
         texts = Random(0).sample(firsts[split.prompt], min(own.scored, len(firsts[split.prompt])))
         for marks, part in ((FEW, with_few_marks(split)), ("all", split)):
-            trained, place = learner.train(part), {"marks": str(marks), "prompt": split.prompt, "fold": split.fold}
+            trained, place = (
+                steps.train(learner, part),
+                {"marks": str(marks), "prompt": split.prompt, "fold": split.fold},
+            )
             found["honest"] += (row | place for row in trials.honest(trained, split.parts["test"], names))
             if split.fold == study.splits[0].fold:
                 found["damaged"] += (row | place for row in trials.damaged(trained, texts))

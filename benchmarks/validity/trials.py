@@ -8,8 +8,8 @@ from datasets import Dataset
 
 from benchmarks.validity import tricks
 from essay_scoring.features.places import cache_root, caching_in
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.format2_housekeeping import is_prose
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.housekeeping import is_prose
 from essay_scoring.scorer import EssayScorer
 from essay_scoring.training.damage import DAMAGES, FEWEST_TO_SHUFFLE
 from essay_scoring.training.learner import Trained
@@ -76,7 +76,7 @@ def gamed(trained: Trained, texts: list[str], others: list[str], twins: list[str
     played += [(f"{name}, from a near twin", tricks.TRICKS[name], twins) for name in tricks.BORROWING if twins]
 
     def is_flagged(essay: EncodedEssay) -> bool:
-        return bool(model.screen.flags(essay, model.config.flag_limits))
+        return bool(model.word_statistics.flags(essay, model.config.flag_limits))
 
     for name, trick, sources in played:
         rng = Random(name)

@@ -1,28 +1,43 @@
 """The commands that train nothing. Each imports what it needs, so that a bad file is refused before torch loads."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from essay_scoring.cli.commands import Choose, Compare, CompareScorers, Serve, Summarize, Train, UseScorer
-from essay_scoring.cli.console import show, start_process
+from essay_scoring.cli.console import exit_status, show, start_process
 from essay_scoring.cli.parser import with_options
 from essay_scoring.errors import InputError
 from essay_scoring.features.saved import model_identity, saved_settings
 from essay_scoring.files import digest, slug
+from essay_scoring.runs.scoring_settings import PREDICTIONS
 from essay_scoring.runs.settings import RUNS
-from essay_scoring.scoring.settings import PREDICTIONS
 
 logger = logging.getLogger(__name__)
 
 SERVING_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client")
 
 
+def run(argv: list[str] | None, train: Callable[[Train], None]) -> int:
+    """Carry out the command that these words spell, and return the exit status. The script itself trains."""
+    actions: dict[type, Callable[[Any], None]] = {
+        Train: train,
+        UseScorer: use_scorer,
+        Choose: choose,
+        Summarize: summarize,
+        Compare: compare,
+        CompareScorers: compare_scorers,
+        Serve: serve,
+    }
+    return exit_status(lambda command: actions[type(command)](command), argv)
+
+
 def summarize(command: Summarize) -> None:
-    from essay_scoring.reporting.summary import summary
-    from essay_scoring.results.run_result import find_results
+    from essay_scoring.runs.summary import summary
+    from essay_scoring.training.run_result import find_results
 
     show(summary(run for folder in command.folders for run in find_results(Path(folder))), command.process)
 
@@ -36,8 +51,8 @@ def compare(command: Compare) -> None:
 
 
 def compare_scorers(command: CompareScorers) -> None:
-    from essay_scoring.scoring.destination import check_destination
-    from essay_scoring.scoring.saved_scorers import essays_for_both
+    from essay_scoring.classroom.scoring.destination import check_destination
+    from essay_scoring.classroom.scoring.inputs import essays_for_both
 
     essays = essays_for_both(command.scorers, command.scoring.predict_file, command.data)
     destination = Path(command.scoring.predictions_file) if command.scoring.predictions_file else None
@@ -46,9 +61,9 @@ def compare_scorers(command: CompareScorers) -> None:
             check_destination(destination, essays, source, command.data, command.scoring)
     start_process(command.process)
 
+    from essay_scoring.classroom.scoring.changed_marks import changed_marks
     from essay_scoring.data.formats import write_table
     from essay_scoring.features.runtime import on_main_process
-    from essay_scoring.scoring.changed_marks import changed_marks
 
     table = changed_marks(command.scorers, essays, command.recipe)
     if destination:
@@ -57,7 +72,7 @@ def compare_scorers(command: CompareScorers) -> None:
 
 
 def _destination(command: UseScorer | Choose, essays: Any, identity: object) -> Path:
-    from essay_scoring.scoring.destination import check_destination
+    from essay_scoring.classroom.scoring.destination import check_destination
 
     code = digest([identity, essays.table.sha256, command.recipe.precision, command.data.for_scoring])[:8]
     folder = command.output_dir or RUNS / f"scores-{slug(Path(essays.table.name).stem)}-{code}"
@@ -66,17 +81,10 @@ def _destination(command: UseScorer | Choose, essays: Any, identity: object) -> 
     return destination
 
 
-def check_scores_can_be_written(command: Train, essays: Any) -> None:
-    from essay_scoring.scoring.destination import check_destination
-
-    path = Path(command.scoring.predictions_file or Path(command.output.output_dir or RUNS, PREDICTIONS))
-    check_destination(path, essays, command.recipe.encoder, command.data, command.scoring, in_a_run=True)
-
-
 def use_scorer(command: UseScorer) -> None:
     if command.scoring.predict_file:
         from essay_scoring.data.shards import shards_in
-        from essay_scoring.scoring.saved_scorers import scorers_by_prompt
+        from essay_scoring.runs.saved_scorers import scorers_by_prompt
 
         scorers = scorers_by_prompt(command.recipe.encoder, command.data.named_prompts, command.fold)
         source = Path(command.scoring.predict_file)
@@ -89,9 +97,9 @@ def use_scorer(command: UseScorer) -> None:
 
 
 def _score_table(command: UseScorer, scorers: dict[str | None, str]) -> None:
-    from essay_scoring.marking.intake import read_unscored
-    from essay_scoring.marking.scheme import MarkScheme
-    from essay_scoring.scoring.reading import prepare_class
+    from essay_scoring.classroom.intake import read_unscored
+    from essay_scoring.classroom.scheme import MarkScheme
+    from essay_scoring.classroom.scoring.inputs import prepare_class
 
     essays = read_unscored(command.scoring.predict_file, command.data, list(scorers))
     schemes = [MarkScheme.of_settings(saved_settings(source) or {}) for source in scorers.values()]
@@ -100,7 +108,7 @@ def _score_table(command: UseScorer, scorers: dict[str | None, str]) -> None:
     destination = _destination(command, essays, named or list(map(model_identity, scorers.values())))
     start_process(command.process)
 
-    from essay_scoring.scoring.files import SavedScorer, score_to_files
+    from essay_scoring.classroom.scoring.files import SavedScorer, score_to_files
 
     saved = {prompt: SavedScorer(source) for prompt, source in scorers.items()}
     score_to_files(essays, saved, command.recipe, command.scoring, destination)
@@ -117,36 +125,34 @@ def _score_shards(command: UseScorer, source: Path, scorers: list[str]) -> None:
         raise InputError(f"--{idle[0]} does not work with a folder of Parquet or JSON Lines files.")
     start_process(command.process)
 
-    from essay_scoring.scorer import EssayScorer
-    from essay_scoring.scoring.streaming import score_shards
+    from essay_scoring.runs.streaming import score_shards
+    from essay_scoring.scorer import load_by_recipe
 
-    scorer = EssayScorer.load(
-        scorers[0], command.recipe.precision, question=command.recipe.question, backend=command.recipe.backend
-    )
+    scorer = load_by_recipe(scorers[0], command.recipe)
     score_shards(scorer, source, command.data, Path(command.output_dir))
 
 
 def _export(command: UseScorer) -> None:
-    from essay_scoring.export.onnx_export import export_onnx
-    from essay_scoring.export.saving import ONNX
     from essay_scoring.features.runtime import on_main_process
+    from essay_scoring.training.export.onnx_export import export_onnx
+    from essay_scoring.training.export.saving import ONNX
 
     start_process(command.process)
     source = command.recipe.encoder
     parent = command.output_dir or (source if Path(source).is_dir() else RUNS / slug(source))
-    on_main_process(lambda: export_onnx(source, Path(parent) / ONNX))
+    on_main_process(lambda: export_onnx(source, Path(parent) / ONNX, command.recipe.trust_remote_code))
 
 
 def choose(command: Choose) -> None:
+    from essay_scoring.classroom.intake import read_unscored
     from essay_scoring.data.formats import write_table
-    from essay_scoring.marking.intake import read_unscored
 
     essays = read_unscored(command.scoring.predict_file, command.data, [None])
     destination = _destination(command, essays, command.scoring.choose)
     start_process(command.process)
 
+    from essay_scoring.classroom.scoring.choice import choice_sheet
     from essay_scoring.features.runtime import on_main_process
-    from essay_scoring.scoring.choice import choice_sheet
 
     data = replace(command.data, data_file=command.scoring.predict_file)
     header, *rows = choice_sheet(essays, command.scoring.choose or 0, data, command.recipe)

@@ -17,15 +17,15 @@ from essay_scoring.cli.commands import (
     UseScorer,
 )
 from essay_scoring.cli.parser import RENAMED, ScriptArguments, typed_options
-from essay_scoring.data.settings import DataSettings
+from essay_scoring.data.settings import SAMPLE_LIMITS, DataSettings
 from essay_scoring.errors import InputError
-from essay_scoring.export.settings import UploadSettings
-from essay_scoring.features.saved import ARCHITECTURE, saved_settings, scorers_inside
+from essay_scoring.features.saved import ARCHITECTURE, downloaded, saved_settings, scorers_inside
+from essay_scoring.runs.scoring_settings import ScoringSettings
 from essay_scoring.runs.settings import RunSettings
-from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import check_range
+from essay_scoring.training.export.settings import UploadSettings
 from essay_scoring.training.recipe import RECIPES, Recipe
-from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
+from essay_scoring.training.trainer_settings import AFFECT_PROCESS, AFFECT_RESULTS, REFUSED
 from essay_scoring.web.settings import PAGE_READING, ServerSettings
 
 Settings = TypeVar("Settings")
@@ -45,11 +45,13 @@ EXCLUSIVE = [
     *((first, "export_onnx") for first in ("summarize", "compare")),
 ]
 RECIPE_FIELDS = {field.name for field in fields(Recipe) if field.metadata}
-FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question", "backend"}
+FOR_LOADING = ("model_revision", "cache_dir", "trust_remote_code")
+FOR_ANY_SCORER = {"encoder", "precision", "seed", "data_seed", "tf32", "question", "backend", *FOR_LOADING}
 SERVER_FIELDS = {field.name for field in fields(ServerSettings)}
 FOR_COMPARING_SCORERS = {
     *("compare", "predict_file", "predictions_file", "text_column", "id_column", "prompt_column", "prompt", "encoding"),
     *("question", "precision", "backend", "table_format", "num_threads", "use_cpu", "log_level", "disable_tqdm"),
+    *("plugin", "trust_remote_code"),
 }
 FOR_SERVING = {
     "serve",
@@ -61,6 +63,7 @@ FOR_SERVING = {
     "log_level",
     "passage_encoder",
     "backend",
+    "plugin",
 }
 FOR_TRAINING = {"recipe", "push_to_hub", "keep_weights", "score_range", "score_step", "trait_range", "unseen_prompt"}
 FOR_MARKED_ESSAYS = {
@@ -75,6 +78,7 @@ FOR_MARKED_ESSAYS = {
     "num_folds",
     "rubric_file",
     "marker_column",
+    *SAMPLE_LIMITS.values(),
 }
 
 
@@ -84,6 +88,7 @@ def parse_command(argv: list[str] | None = None) -> Command:
     given = {LIBRARY_NAMES.get(name, name): value for name, value in typed.items()}
     script, data = _settings(ScriptArguments, given), _settings(DataSettings, given)
     scoring, process = _settings(ScoringSettings, given), _settings(Process, given)
+    process.plugins = script.plugin or ()
     if "disable_tqdm" in given:
         process.shows_bars = not given["disable_tqdm"]
 
@@ -143,9 +148,9 @@ def _as_asked(typed: dict[str, Any]) -> dict[str, Any]:
 def _recipes(
     given: dict[str, Any], script: ScriptArguments, saved: dict[str, Any] | None, trains: bool
 ) -> list[Recipe]:
-    """One for each seed."""
+    """Return a recipe for each seed."""
     changes = {name: saved[name] for name in ARCHITECTURE} if saved else {}
-    changes |= {name: value for name, value in given.items() if name in RECIPE_FIELDS | SHAPING | STEERING}
+    changes |= {name: value for name, value in given.items() if name in RECIPE_FIELDS | AFFECT_RESULTS | AFFECT_PROCESS}
     if script.bf16 or script.fp16:
         changes["precision"] = "bf16" if script.bf16 else "fp16"
     only_frozen_serves = any(given.get(name) for name in ("unseen_prompt", "head_only", "serve"))
@@ -189,7 +194,13 @@ def _saved_scorer(given: dict[str, Any]) -> dict[str, Any] | None:
         if "predict_file" not in given or any(given.get(name) for name in (*STAGES, "export_onnx")):
             raise InputError(f"{source} is a folder of scorers, which serves only --predict_file. Name one of them.")
         return next(iter(inside.values()))
-    return saved_settings(source)
+    revision, cache_dir = given.get("model_revision"), given.get("cache_dir")
+    if revision and Path(source).exists():
+        raise InputError(f"--model_revision is for a model on the Hub, and {source} is a folder.")
+    saved = saved_settings(source, revision, cache_dir)
+    if saved and (revision or cache_dir) and not Path(source).exists():
+        given["encoder"] = downloaded(source, revision, cache_dir)  # so that every later step reads these very files
+    return saved
 
 
 def _stages(given: dict[str, Any], saved: bool) -> dict[str, bool]:
@@ -209,7 +220,9 @@ def _stages(given: dict[str, Any], saved: bool) -> dict[str, bool]:
 
 def _refuse_idle_options(given: dict[str, Any], measures: bool) -> None:
     """An option that would be ignored is an error, since the user expects it to change the scores."""
-    idle = ((RECIPE_FIELDS | SHAPING) - FOR_ANY_SCORER) | FOR_TRAINING | (set() if measures else FOR_MARKED_ESSAYS)
+    idle = (
+        ((RECIPE_FIELDS | AFFECT_RESULTS) - FOR_ANY_SCORER) | FOR_TRAINING | (set() if measures else FOR_MARKED_ESSAYS)
+    )
     if names := sorted(idle & given.keys()):
         raise InputError(
             f"--{names[0]} would have no effect: this run only uses a saved scorer. Add --do_train to train it."

@@ -1,14 +1,19 @@
 """What the script may be asked to do. `arguments.parse_command` resolves the options into one of these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from essay_scoring.data.settings import DataSettings
-from essay_scoring.export.settings import UploadSettings
+from essay_scoring.runs.scoring_settings import ScoringSettings
 from essay_scoring.runs.settings import RunSettings
-from essay_scoring.scoring.settings import ScoringSettings
+from essay_scoring.training.export.settings import UploadSettings
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.web.settings import ServerSettings
+
+if TYPE_CHECKING:
+    from essay_scoring.data.corpus import Corpus
 
 
 @dataclass
@@ -22,6 +27,7 @@ class Process:
     num_threads: int | None = None
     ddp_backend: str | None = None
     ddp_timeout: int = 1800
+    plugins: Sequence[str] = ()
 
 
 @dataclass
@@ -40,6 +46,10 @@ class Train:
     @property
     def recipe(self) -> Recipe:
         return self.recipes[0]
+
+    def may_leave_one_out(self, corpus: "Corpus") -> bool:
+        """ASAP and its sample always have folds, and a saved scorer that goes on with its essays keeps its parts."""
+        return self.few_marks and corpus.kind == "other" and self.held_out_of != corpus.sha256
 
     def output_for(self, recipe: Recipe) -> RunSettings:
         """Several seeds share a named folder."""

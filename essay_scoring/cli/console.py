@@ -84,7 +84,7 @@ def watcher(bars: bool) -> Callable[[str, float, float], Progress]:
 
 
 def start_process(process: Process) -> None:
-    """Load torch, and join any other processes."""
+    """Load torch and any plugins, and join any other processes."""
     from essay_scoring.features.runtime import set_up
 
     if process.log_level != "passive":
@@ -93,6 +93,10 @@ def start_process(process: Process) -> None:
     if "WORLD_SIZE" in os.environ:
         group["timeout"] = timedelta(seconds=process.ddp_timeout)
     set_up(process.use_cpu, process.num_threads, **group)
+    for plugin in process.plugins:
+        from essay_scoring.features.own_parts import load_plugin
+
+        load_plugin(plugin)
 
 
 def show(tables: Iterable[Any], process: Process) -> None:

@@ -10,14 +10,16 @@ from typing import Any
 
 from transformers import HfArgumentParser
 
+from essay_scoring.cli.help import TOPICS, USAGE, help_on
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
-from essay_scoring.export.settings import UploadSettings
+from essay_scoring.runs.scoring_settings import ScoringSettings
 from essay_scoring.runs.settings import RunSettings
-from essay_scoring.scoring.settings import ScoringSettings
 from essay_scoring.settings import setting
+from essay_scoring.training.export.settings import UploadSettings
 from essay_scoring.training.recipe import RECIPES, Recipe
-from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
+from essay_scoring.training.trainer_settings import AFFECT_PROCESS, AFFECT_RESULTS, REFUSED
+from essay_scoring.version import __version__
 from essay_scoring.web.settings import ServerSettings
 
 # The Trainer's options by type, since importing TrainingArguments takes seconds. A test holds them to its fields.
@@ -47,6 +49,7 @@ class ScriptArguments:
     )
     table_format: str = setting("markdown", "How tables are printed.", choices=["markdown", "csv", "latex"])
     serve: str | None = setting(None, "Start the marking page and the scoring service, over this folder.")
+    plugin: list[str] | None = setting(None, "Python files that register poolers, heads or losses of your own.")
     num_threads: int | None = setting(
         None, "CPU threads for each process. Default: OMP_NUM_THREADS, or its share of the cores."
     )
@@ -62,7 +65,7 @@ GROUPS = {
     "serving": ServerSettings,
 }
 OWN_OPTIONS = {RENAMED.get(x.name, x.name) for cls in GROUPS.values() for x in fields(cls) if x.metadata}
-OPTIONS = OWN_OPTIONS | SHAPING | STEERING | REFUSED.keys()
+OPTIONS = OWN_OPTIONS | AFFECT_RESULTS | AFFECT_PROCESS | REFUSED.keys()
 
 
 def with_options(message: str) -> str:
@@ -98,28 +101,35 @@ def _options_of(settings: Any) -> dict[str, tuple[Any, dict[str, Any]]]:
     return options
 
 
+class _Help(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, topic: Any, option: str | None = None) -> None:
+        groups = {
+            title: {name: with_options(metadata["help"]) for name, (_, metadata) in _options_of(cls).items()}
+            for title, cls in GROUPS.items()
+        }
+        print(help_on(topic, groups))
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
-    """It returns only the options that were typed, so that they can be laid over a recipe."""
+    """Build a parser that returns only the options that were typed, so that they can be laid over a recipe."""
     groups: list[Any] = [_group(title, _options_of(cls)) for title, cls in GROUPS.items()]
     kinds = {name: kind for kind, names in TRAINER_TYPES.items() for name in names.split()}
-    working, hidden = sorted(SHAPING | STEERING), {"help": argparse.SUPPRESS}
+    working, hidden = sorted(AFFECT_RESULTS | AFFECT_PROCESS), {"help": argparse.SUPPRESS}
     groups.append(_group("trainer", {name: (kinds.get(name, str), hidden) for name in working}))
     groups.append(_group("refused", {name: (str, hidden | {"nargs": "*"}) for name in REFUSED}))
     parser = HfArgumentParser(
         groups,
-        usage="%(prog)s [arguments.json] [options]",
-        description="Train, evaluate and run essay scorers. Each switch has a --no_ form.",
-        epilog=f"These options of transformers.TrainingArguments work as usual: --{', --'.join(working)}. "
-        "Its others are refused, with the reason.",
-        formatter_class=argparse.HelpFormatter,
+        usage=USAGE,
+        add_help=False,
         allow_abbrev=False,
     )
     for name in REFUSED:
         parser.add_argument(f"--no_{name}", dest=name, action="store_false", help=argparse.SUPPRESS)
     for action in parser._actions:
         action.default = argparse.SUPPRESS
-        is_negation = action.option_strings[0].startswith("--no_")
-        action.help = argparse.SUPPRESS if is_negation else with_options(action.help or "")
+    parser.add_argument("-h", "--help", action=_Help, nargs="?", choices=TOPICS, default=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"essay-scoring {__version__}")
     return parser
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 FILE_NAME = "training_set_rel3.tsv"
 DEFAULT_FILES = (Path("data") / FILE_NAME, Path("data/asap-aes.zip"))

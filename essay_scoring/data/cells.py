@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from essay_scoring.model.format2_measures import in_normal_form
+from essay_scoring.reading.measures import in_normal_form
 
 # How spreadsheets, R, pandas and teachers write that there is no mark.
 MISSING = {

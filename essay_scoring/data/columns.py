@@ -93,7 +93,7 @@ def prose_columns(table: Table) -> list[int]:
 
 
 def _is_marker_column(table: Table, position: int) -> bool:
-    """Such as "Marker 1" or "Second rater's score", with cells that are short enough to be marks."""
+    """Tell whether a column is named like "Marker 1" or "Second rater's score", with cells short enough for marks."""
     words = words_in(re.sub(r"\d", " ", table.columns[position]))
     allowed = MARKER_WORDS | SCORE_WORDS | {"first", "second", "third", "a", "b", "c", "st", "nd"}
     return bool(words & MARKER_WORDS) and words <= allowed and all(len(cell) < 15 for cell in table.column(position))
@@ -191,6 +191,6 @@ def _is_constant(cells: list[str]) -> bool:
 
 
 def _is_shared(cells: list[str]) -> bool:
-    """As a few questions are, among many answers."""
+    """Tell whether many rows share each value, as many answers share a few questions."""
     filled = [cell for cell in cells if cell.strip()]
     return 3 * len(set(filled)) <= len(filled)

@@ -15,7 +15,7 @@ from essay_scoring.data.cells import folded, is_missing, natural_order, repeats,
 from essay_scoring.data.columns import require_column
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.formats.hub_dataset import read_dataset
-from essay_scoring.data.marks import Marks
+from essay_scoring.data.marks import grades_of
 from essay_scoring.data.rows import Layout, mean_criteria, one_row_for_each_essay, without_strays
 from essay_scoring.data.rubric import Rubric, read_rubric
 from essay_scoring.data.scales import exact_thirds, infer_scale, scale_mismatch
@@ -24,7 +24,7 @@ from essay_scoring.data.tables import Table
 from essay_scoring.data.trait_marks import add_traits
 from essay_scoring.errors import InputError, some
 from essay_scoring.files import digest
-from essay_scoring.model.scale import Grades, ScoreScale
+from essay_scoring.reading.scale import Grades, ScoreScale
 
 logger = logging.getLogger(__name__)
 
@@ -103,11 +103,11 @@ def load_corpus(settings: DataSettings) -> Corpus:
     ]
     first, tables = layouts[0][1], [layout.table for _, layout in layouts]
     cells = (cell for _, layout in layouts for column in layout.scores for cell in layout.table.column(column))
-    marks = Marks() if rubric else Marks.of(cells, settings.grades)
+    grades = None if rubric else grades_of(cells, settings.grades)
     rows = [
         {**row, "part": part, "table": number}
         for number, (part, layout) in enumerate(layouts)
-        for row in layout.rows(marks, settings.pool_prompts)
+        for row in layout.rows(grades, settings.pool_prompts)
     ]
     spellings: dict[str, str] = {}
     for row in rows:
@@ -126,8 +126,8 @@ def load_corpus(settings: DataSettings) -> Corpus:
         logger.warning(asap.SAMPLE_NOTICE)
     elif kind == "asap-modified":
         _check_modified_asap(first.table, rows)
-    elif isinstance(marks.grades, list):
-        logger.info(f"From lowest to highest, the marks are {' '.join(marks.grades)}. To change that, give `grades`.")
+    elif isinstance(grades, list):
+        logger.info(f"From lowest to highest, the marks are {' '.join(grades)}. To change that, give `grades`.")
     elif kind == "other" and not rubric:
         rows, strays = without_strays(rows, settings, are_means)
     for notice in strays:
@@ -137,7 +137,7 @@ def load_corpus(settings: DataSettings) -> Corpus:
         rows = [row | {"traits": mean_criteria(row["marks"], rubric)} for row in rows]
     else:
         trait_names = add_traits(rows, tables, settings, is_asap=kind.startswith("asap"))
-    if marks.grades and "grade" in trait_names:
+    if grades and "grade" in trait_names:
         raise InputError("Beside marks that are grades, a trait cannot be named 'grade'. Rename it.")
     if repeated := repeats(row["id"] for row in rows if row["has_id"]):
         logger.warning(f"{len(repeated)} ids occur more than once: {some(repeated)}. Every row is kept.")
@@ -154,7 +154,7 @@ def load_corpus(settings: DataSettings) -> Corpus:
         unscored_rows=sum(len(table.rows) for table in tables) - len(rows),
         repeated_ids=len(repeated),
         columns=first.titles,
-        grades=marks.grades,
+        grades=grades,
         strays=strays,
         unmarked=unmarked,
         rubric=rubric.record() if rubric else None,
@@ -168,7 +168,7 @@ def _read_parts(settings: DataSettings) -> dict[str, list[Table]]:
         return {part: [read_table(path, settings.encoding)] for part, path in named.items() if path is not None} or {
             "data": [read_table(_data_file(settings), settings.encoding)]
         }
-    parts = read_dataset(settings.dataset_name, settings.dataset_config_name, settings.encoding)
+    parts = read_dataset(settings.dataset_name, settings.dataset_config_name, settings.encoding, settings.cache_dir)
     if "test" in parts and not any(_has_scores(table, parts["train"][0], settings) for table in parts["test"]):
         logger.warning(f"{settings.dataset_name}: leaving out the test split, whose scores are withheld.")
         del parts["test"]
@@ -280,7 +280,7 @@ def scale_to_give(scale: ScoreScale, corpus: Corpus, settings: DataSettings) -> 
 
 
 def scale_to_measure(scale: ScoreScale, corpus: Corpus, essays: Dataset) -> ScoreScale:
-    """For a scorer that gives marks on `scale`. It also holds any means between those marks."""
+    """Return the scale for measuring a scorer that marks on `scale`. It also holds any means between those marks."""
     means = [score for score in essays["score"][:] if scale.score_min <= score <= scale.score_max]
     are_between = corpus.given_marks and all(mark in scale for mark in corpus.given_marks if mark in means)
     finer = infer_scale([*means, *scale.scores]) if are_between else scale
@@ -304,7 +304,7 @@ def check_grades(corpus: Corpus, grades: Grades) -> None:
 
 
 def for_prompts(essays: Dataset, prompts: list[str | None]) -> Dataset:
-    """None stands for every prompt."""
+    """Select these prompts' essays. None stands for every prompt."""
     if None in prompts:
         return essays
     return essays.select([row for row, prompt in enumerate(essays["prompt"][:]) if prompt in prompts])

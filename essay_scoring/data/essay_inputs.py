@@ -12,7 +12,7 @@ from essay_scoring.data.formats import read_table
 from essay_scoring.data.rows import essay_texts
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.errors import InputError, some
-from essay_scoring.model.text import checked_texts
+from essay_scoring.reading.text import checked_texts
 
 
 def _is_column(value: object) -> bool:

@@ -27,7 +27,7 @@ def folds_folder(corpus: Corpus, settings: DataSettings) -> Path | None:
 
 
 def folds_checksum(corpus: Corpus, settings: DataSettings) -> str | None:
-    """One digest of all the id lists in use, the same whichever fold is run."""
+    """Digest all the id lists in use, the same whichever fold is run."""
     folder = folds_folder(corpus, settings)
     if not folder:
         return None

@@ -4,12 +4,11 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from essay_scoring.data.cells import folded, is_missing, parse_number
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
-from essay_scoring.model.scale import Grades
+from essay_scoring.reading.scale import Grades
 
 logger = logging.getLogger(__name__)
 
@@ -81,59 +80,56 @@ def out_of(grades: Grades) -> float | None:
     return 100 if found[1] else float(found[2])
 
 
-@dataclass
-class Marks:
-    grades: Grades = None
+def grades_of(cells: Iterable[str], order: list[str] | None = None) -> Grades:
+    """How marks are spelt: in the given order, or else as most of these cells are."""
+    written = Counter(cell.strip() for cell in cells if not is_missing(cell))
+    if order and len(set(map(_key, order))) < max(len(order), 2):
+        raise InputError(f"`grades` takes each mark once, from the lowest to the highest, not {some(order)}.")
+    if order and is_highest_first(order):
+        logger.warning(f"`grades` goes from the lowest, so {order[0]} counts as the lowest mark. Is that meant?")
+    order = order or _ladder(written)
+    if order:
+        return order
+    form = Counter(filter(None, map(_form, written.elements()))).most_common(1)
+    return form[0][0] if form and form[0][0] != "{}" else None
 
-    @classmethod
-    def of(cls, cells: Iterable[str], grades: list[str] | None = None) -> "Marks":
-        """Unless their order is given, marks are spelt as most of these cells are."""
-        written = Counter(cell.strip() for cell in cells if not is_missing(cell))
-        if grades and len(set(map(_key, grades))) < max(len(grades), 2):
-            raise InputError(f"`grades` takes each mark once, from the lowest to the highest, not {some(grades)}.")
-        if grades and is_highest_first(grades):
-            logger.warning(f"`grades` goes from the lowest, so {grades[0]} counts as the lowest mark. Is that meant?")
-        order = grades or _ladder(written)
-        if order:
-            return cls(order)
-        form = Counter(filter(None, map(_form, written.elements()))).most_common(1)
-        return cls(form[0][0] if form and form[0][0] != "{}" else None)
 
-    def value(self, cell: str) -> float | None:
-        """A grade counts as its place in the order, from 1."""
-        if isinstance(self.grades, list):
-            return next((float(i) for i, grade in enumerate(self.grades, 1) if _key(grade) == _key(cell)), None)
-        found = WORDED_NUMBER.fullmatch(" ".join(cell.split()))
-        if self.grades and found and _key(f"{found[1]}{{}}{found[3]}") == _key(self.grades):
-            return parse_number(found[2])
-        return parse_number(cell)
+def mark_value(cell: str, grades: Grades) -> float | None:
+    """A grade counts as its place in the order, from 1."""
+    if isinstance(grades, list):
+        return next((float(i) for i, grade in enumerate(grades, 1) if _key(grade) == _key(cell)), None)
+    found = WORDED_NUMBER.fullmatch(" ".join(cell.split()))
+    if grades and found and _key(f"{found[1]}{{}}{found[3]}") == _key(grades):
+        return parse_number(found[2])
+    return parse_number(cell)
 
-    def lacks(self, cell: str) -> bool:
-        return is_missing(cell) and self.value(cell) is None
 
-    def score(self, table: Table, row: int, column: int) -> float:
-        cell = table.rows[row][column].strip()
-        value = self.value(cell)
-        if value is not None:
-            return value
-        fault = f"{table.where(row)}: the score {cell[:40]!r}"
-        if DATE.fullmatch(cell):
-            raise InputError(
-                f"{fault} is a date. Excel turns a mark such as 3/5 into one. "
-                "Format the column as text and type it again."
-            )
-        known = f"one of {some(self.grades, 20)}" if isinstance(self.grades, list) else "a number"
-        known = f"of the form {self.grades.replace('{}', 'N')}" if isinstance(self.grades, str) else known
+def lacks_mark(cell: str, grades: Grades) -> bool:
+    return is_missing(cell) and mark_value(cell, grades) is None
+
+
+def mark_in(table: Table, row: int, column: int, grades: Grades) -> float:
+    cell = table.rows[row][column].strip()
+    value = mark_value(cell, grades)
+    if value is not None:
+        return value
+    fault = f"{table.where(row)}: the score {cell[:40]!r}"
+    if DATE.fullmatch(cell):
         raise InputError(
-            f"{fault} is not {known}, in {table.columns[column]!r}.",
-            hint="Correct it, or list every mark from the lowest to the highest with `grades`.",
+            f"{fault} is a date. Excel turns a mark such as 3/5 into one. Format the column as text and type it again."
         )
+    known = f"one of {some(grades, 20)}" if isinstance(grades, list) else "a number"
+    known = f"of the form {grades.replace('{}', 'N')}" if isinstance(grades, str) else known
+    raise InputError(
+        f"{fault} is not {known}, in {table.columns[column]!r}.",
+        hint="Correct it, or list every mark from the lowest to the highest with `grades`.",
+    )
 
 
 def pass_score(pass_mark: str | float | None, grades: Grades) -> float | None:
     if pass_mark is None:
         return None
-    score = Marks(grades).value(str(pass_mark))
+    score = mark_value(str(pass_mark), grades)
     if score is None:
         raise InputError(f"`pass_mark={pass_mark}` is not one of this scorer's marks.")
     return score

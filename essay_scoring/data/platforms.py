@@ -29,7 +29,7 @@ class Origin:
 
 
 def origin_of(file: str) -> Origin | None:
-    """None unless a platform named the file."""
+    """Return what a file's name says of its origin, or None unless a platform named the file."""
     for kind, pattern in PATTERNS.items():
         found = pattern.search(file)
         if found and kind == "username":

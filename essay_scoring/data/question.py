@@ -9,7 +9,7 @@ FEWEST_WORDS = 4
 
 
 def read_question(question: str | os.PathLike) -> str:
-    """From the text itself, or from a file that holds it. A text with a line end never names a file."""
+    """Take the question itself, or read the file that holds it. A text with a line end never names a file."""
     if "\n" not in str(question) and os.path.isfile(question):
         from essay_scoring.data.content import read_bytes  # the readers are slow to import
         from essay_scoring.data.documents import read_document

@@ -17,13 +17,14 @@ from essay_scoring.data.columns import (
     require_column,
 )
 from essay_scoring.data.headers import words_in
-from essay_scoring.data.marks import Marks
+from essay_scoring.data.marks import lacks_mark, mark_in
 from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.scales import exact_thirds, infer_scale, stray_marks
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
+from essay_scoring.reading.scale import Grades
+from essay_scoring.reading.text import MAX_ESSAY_CHARACTERS
 
 logger = logging.getLogger(__name__)
 
@@ -100,15 +101,15 @@ class Layout:
         roles["marker"], columns = [self.marker], self.table.columns
         return {role: " and ".join(columns[i] for i in used) for role, used in roles.items() if None not in used}
 
-    def marks_in(self, row: int, marks: Marks) -> list[Row]:
+    def marks_in(self, row: int, grades: Grades) -> list[Row]:
         """What each marker gave: the `score`, and with a rubric its `criteria`. A final mark has no marker."""
         table, cells = self.table, self.table.rows[row]
         marker = "" if self.marker is None else " ".join(cells[self.marker].split())
         about = {"marker": "" if folded(marker) in FINAL_NAMES else marker, "criteria": [], "where": table.where(row)}
         if not self.rubric:
-            given = [column for column in self.scores if not marks.lacks(cells[column])]
+            given = [column for column in self.scores if not lacks_mark(cells[column], grades)]
             titled = {column: {"marker": table.columns[column]} for column in self.scores if self.scores[1:]}
-            return [about | titled.get(column, {}) | {"score": marks.score(table, row, column)} for column in given]
+            return [about | titled.get(column, {}) | {"score": mark_in(table, row, column, grades)} for column in given]
         if all(is_missing(cells[column]) for column in self.scores):
             return []
         try:
@@ -126,11 +127,11 @@ class Layout:
                     fault = f"{title!r} is not the sum of the criteria on {self.table.listing(wrong)}"
                     logger.warning(f"{self.table.name}: {fault}. The sum counts.")
 
-    def rows(self, marks: Marks, pool_prompts: bool) -> list[Row]:
+    def rows(self, grades: Grades, pool_prompts: bool) -> list[Row]:
         """A row with no mark has the score NaN."""
         table, rows = self.table, list[Row]()
         for row, (cells, text) in enumerate(zip(table.rows, essay_texts(table, self.text), strict=True)):
-            given = self.marks_in(row, marks)
+            given = self.marks_in(row, grades)
             if given and self.prompt is not None and not cells[self.prompt].strip() and not pool_prompts:
                 raise InputError(f"{table.where(row)}: the prompt is empty.", hint="Fill it in, or use `pool_prompts`.")
             has_id = self.key is not None and bool(cells[self.key].strip())
@@ -144,7 +145,7 @@ class Layout:
                     "score": round(fmean(mark["score"] for mark in given), 9) if given else math.nan,
                     "marks": given,
                     "raters": [
-                        marks.score(table, row, i) if given and not marks.lacks(cells[i]) else math.nan
+                        mark_in(table, row, i, grades) if given and not lacks_mark(cells[i], grades) else math.nan
                         for i in self.raters
                     ],
                     "groups": [identifier(cells[i]) for i in self.groups],

@@ -16,7 +16,7 @@ from essay_scoring.data.settings import Source
 from essay_scoring.data.tables import Table
 from essay_scoring.data.trait_marks import trait_name
 from essay_scoring.errors import InputError, some
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).with_name("rubrics")
@@ -101,7 +101,7 @@ class Rubric:
         return tuple(criterion.parse(cell) for criterion, cell in zip(self.criteria, cells, strict=True))
 
     def sheet(self) -> list[list[str]]:
-        """As `read_rubric` takes it."""
+        """Return the rubric as `read_rubric` takes it."""
         levels = sorted((level for criterion in self.criteria for level in criterion.levels), key=lambda x: x.mark)
         titles = list(dict.fromkeys(level.name for level in levels))
         sheet = [["Criterion", *titles]]
@@ -111,7 +111,7 @@ class Rubric:
         return sheet
 
     def as_text(self) -> str:
-        """As `typed_rubric` takes it."""
+        """Return the rubric as `typed_rubric` takes it."""
         return "\n".join(" | ".join(" ".join(cell.replace("|", "/").split()) for cell in row) for row in self.sheet())
 
     def record(self) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def built_in_rubrics() -> list[str]:
 
 
 def read_rubric(source: Source) -> Rubric:
-    """From a sheet, or by the name of a built-in one."""
+    """Read a rubric from a sheet, or by the name of a built-in one."""
     if isinstance(source, Rubric):
         return source
     if isinstance(source, str) and not Path(source).suffix and not Path(source).is_file():
@@ -159,7 +159,7 @@ def typed_rubric(text: str) -> Rubric:
 
 
 def _marks_of_levels(table: Table) -> list[list[float]]:
-    """For each column but the first."""
+    """Return the marks for each column but the first."""
     titles, marks = table.columns[1:], []
     for title in titles:
         # In "Level 4 (16-20)" the marks are in the brackets.

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from essay_scoring.errors import InputError
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 MAX_SCORES = 1001
 STRAY_SHARE = 0.005  # or one mark

@@ -10,7 +10,8 @@ from essay_scoring.settings import check_range, setting
 Source: TypeAlias = Any  # a path, a DataFrame, a Dataset or a list of dicts
 
 FEWEST_FOLDS = 3
-ADDED_LATER = ("num_folds", "rubric_file", "marker_column")
+SAMPLE_LIMITS = {"train": "max_train_samples", "validation": "max_eval_samples", "test": "max_predict_samples"}
+ADDED_LATER = ("num_folds", "rubric_file", "marker_column", "cache_dir", *SAMPLE_LIMITS.values())
 NEEDS = {"validation_file": "train_file", "dataset_config_name": "dataset_name"}
 EXCLUSIVE = [
     *(("train_file", other) for other in ("data_file", "dataset_name", "folds_dir")),
@@ -22,6 +23,7 @@ EXCLUSIVE = [
     ("marker_column", "rater_columns"),
     *(("test_file", other) for other in ("data_file", "dataset_name")),
     *(("unseen_prompt", other) for other in ("prompt", "pool_prompts", "train_file", "folds_dir")),
+    *(("unseen_prompt", other) for other in SAMPLE_LIMITS.values()),
 ]
 
 
@@ -60,10 +62,14 @@ class DataSettings:
         None, "A sheet with a row for each criterion and a column for each level, or argument, explanation or story."
     )
     marker_column: str | None = setting(None, "Who gave each mark. Each marker's severity is measured and allowed for.")
+    max_train_samples: int | None = setting(None, "For a quick trial, train on only the first so many essays.")
+    max_eval_samples: int | None = setting(None, "The same for the validation essays.")
+    max_predict_samples: int | None = setting(None, "The same for the test essays.")
+    cache_dir: str | None = None  # for `dataset_name`
 
     @classmethod
     def of(cls, essays: Source, **settings: Any) -> "DataSettings":
-        """From the keywords of a function of the API."""
+        """Make the settings from the keywords of a function of the API."""
         if unknown := sorted(settings.keys() - {field.name for field in fields(cls)}):
             raise InputError(
                 f"`{unknown[0]}` is no setting of the essays.", hint="A setting of the training goes in the Recipe."
@@ -85,7 +91,7 @@ class DataSettings:
             raise InputError(f"`fold` must be a number from 0, or 'all', not {self.fold!r}.")
         if self.num_folds is not None and not (isinstance(self.num_folds, int) and self.num_folds >= FEWEST_FOLDS):
             raise InputError(f"`num_folds` must be {FEWEST_FOLDS} or more: one each to train, validate and test on.")
-        check_range(vars(self), "score_step", zero=False)
+        check_range(vars(self), " ".join(["score_step", *SAMPLE_LIMITS.values()]), zero=False)
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError as error:
@@ -115,6 +121,11 @@ class DataSettings:
     def for_scoring(self) -> dict[str, Any]:
         """What identifies a job of scoring. A stored job holds its digest, so no later setting may join it."""
         return {name: value for name, value in vars(self).items() if name not in ADDED_LATER}
+
+    @property
+    def sample_limits(self) -> dict[str, int]:
+        """The most essays to use, for each part that has a limit."""
+        return {part: getattr(self, name) for part, name in SAMPLE_LIMITS.items() if getattr(self, name)}
 
     @property
     def named_prompts(self) -> list[str]:

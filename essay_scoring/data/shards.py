@@ -18,7 +18,7 @@ PART_ROWS = 1000
 
 
 def shards_in(folder: Path) -> list[Path]:
-    """None unless the folder is a data set. One that holds any essay as a document is a class's submissions."""
+    """List a data set's files. A folder that holds any essay as a document is a class's submissions, and has none."""
     files = [path for path in folder.rglob("[!._]*") if path.is_file()] if folder.is_dir() else []
     if any(path.suffix.lower() in READERS and not ABOUT_THE_DATA.search(path.stem) for path in files):
         return []
@@ -33,7 +33,7 @@ def _parquet_rows(shard: Path) -> Iterator[dict[str, Any]]:
 
 
 def _json_rows(shard: Path) -> Iterator[dict[str, Any]]:
-    """Not through Arrow, which gives a column one type, and so would turn the id "007" into 7."""
+    """Read JSON without Arrow, which gives a column one type, and so would turn the id "007" into 7."""
     with shard.open(encoding="utf-8-sig") as lines:
         if lines.read(100).lstrip().startswith("["):
             yield from (row for _, row in json_objects(decode(read_bytes(shard), shard), shard))

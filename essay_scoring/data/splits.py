@@ -1,7 +1,7 @@
 """The essays of one run, divided in one of three ways. `splitting.make_splits` chooses among them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from essay_scoring.data.cells import folded
 from essay_scoring.data.scales import gap_warnings
 from essay_scoring.errors import InputError
 from essay_scoring.files import digest
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 POOLED = "pooled"  # what results call the prompt of a model that covers every prompt in its data
 LEAVE_ONE_OUT = "leave-one-out"  # what results call that method
@@ -29,6 +29,7 @@ class Split:
     marking_scale: ScoreScale  # the metrics'; it also holds every test score
     method: str
     pooled: bool = False
+    cut_from: str | None = field(default=None, kw_only=True)  # the digest of the split whose first essays these are
 
     @property
     def place(self) -> dict[str, Any]:
@@ -40,7 +41,7 @@ class Split:
 
     @property
     def sha256(self) -> str:
-        return digest({name: part["id"][:] for name, part in self.parts.items()})
+        return self.cut_from or digest({name: part["id"][:] for name, part in self.parts.items()})
 
     @cached_property
     def repeated_texts(self) -> int:
@@ -54,7 +55,7 @@ class Split:
         return repeated
 
     def with_unmarked(self, texts: Sequence[str]) -> "Split":
-        """With further essays that have no mark, if this kind learns from any."""
+        """Return the split with further essays that have no mark, if this kind learns from any."""
         return self
 
     def warnings(self) -> list[str]:
@@ -78,7 +79,7 @@ class HeldOutSplit(Split):
 
 @dataclass(frozen=True)
 class LeaveOneOutSplit(Split):
-    """For a few marks. Each part holds every essay, since each essay is held out in turn."""
+    """This split is for a few marks. Each part holds every essay, since each essay is held out in turn."""
 
     unmarked: tuple[str, ...] = ()  # the texts of the other essays on the prompt
 
@@ -98,7 +99,7 @@ class LeaveOneOutSplit(Split):
 
 @dataclass(frozen=True)
 class UnseenPromptSplit(Split):
-    """For a prompt with no marks to learn from. Any that it has are its test part."""
+    """This split is for a prompt with no marks to learn from. Any that it has are its test part."""
 
     unmarked: tuple[str, ...] = ()  # the texts of all its essays
     other_prompts: tuple[tuple[Dataset, ScoreScale], ...] = ()  # what it is learnt from

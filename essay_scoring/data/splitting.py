@@ -23,7 +23,7 @@ from essay_scoring.data.scales import infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splits import LEAVE_ONE_OUT, POOLED, HeldOutSplit, LeaveOneOutSplit, Split, UnseenPromptSplit
 from essay_scoring.errors import InputError
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +37,14 @@ class TooFew(InputError):
 
 
 def make_splits(corpus: Corpus, settings: DataSettings, seed: int, few_marks: bool = False) -> list[Split]:
-    """One checked split for each prompt and fold asked for. With `few_marks`, leave-one-out serves a small set."""
+    """Make a checked split for each prompt and fold. With `few_marks`, leave-one-out serves a small set."""
     if settings.unseen_prompt:
         return [_unseen_prompt_split(corpus, settings)]
     prompts = choose_prompts(corpus, settings)
     folds = wanted_folds(corpus, settings)
-    has_own_parts = any(folds.values()) or settings.num_folds or set(corpus.checksums) - {"data", "train"}
+    has_own_parts = (
+        any(folds.values()) or settings.num_folds or settings.sample_limits or set(corpus.checksums) - {"data", "train"}
+    )
 
     splits: list[Split] = []
     for prompt in prompts:
@@ -95,10 +97,20 @@ def _held_out_splits(
         else:
             names = seeded_parts(essays["score"][:], fold, seed, settings.num_folds or FOLDS)
             method = f"stratified folds, seed {seed}"
-        parts = checked_parts(essays, names, wanted, f"{corpus.name}, prompt {prompt or POOLED}, fold {fold}")
+        label = f"{corpus.name}, prompt {prompt or POOLED}, fold {fold}"
+        parts = checked_parts(essays, names, wanted, label)
         scale = scale_without_test(parts, corpus, settings)
-        splits.append(HeldOutSplit(prompt or POOLED, fold, parts, scale, marking_scale, method, prompt is None))
+        split = HeldOutSplit(prompt or POOLED, fold, parts, scale, marking_scale, method, prompt is None)
+        splits.append(_first_essays(split, settings.sample_limits, label) if settings.sample_limits else split)
     return splits
+
+
+def _first_essays(split: HeldOutSplit, limits: dict[str, int], label: str) -> HeldOutSplit:
+    parts = DatasetDict()
+    for name, part in split.parts.items():
+        parts[name] = part.select(range(min(len(part), limits.get(name, len(part)))))
+        _check_part(name, parts[name], label)
+    return replace(split, parts=parts, method=f"{split.method}, first essays only", cut_from=split.sha256)
 
 
 def leave_one_out_split(
@@ -147,7 +159,7 @@ def _unmarked_texts(corpus: Corpus, prompt: str | None) -> tuple[str, ...]:
 
 
 def _scales(corpus: Corpus, essays: Dataset, settings: DataSettings) -> tuple[ScoreScale, ScoreScale]:
-    """That of the marks to give, and that which holds these essays' scores too."""
+    """Return the scale of the marks to give, and the one that holds these essays' scores too."""
     scale = scale_to_give(choose_scale(corpus, essays, settings), corpus, settings)
     return scale, scale_to_measure(scale, corpus, essays)
 

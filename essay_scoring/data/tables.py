@@ -25,12 +25,18 @@ SUMMARY = re.compile(
 )
 ALSO_NAMES: dict[str, Callable[[list[float]], float]] = {"max": max, "min": min, "sum": sum}  # of pupils
 
+UNREAD = "unread"
+
 Record = tuple[int, list[str]]  # the line or row on which it starts, and its cells
 
 
 class Fault(NamedTuple):
-    flag: str  # "unread" or "partly_read"
+    flag: str  # `UNREAD` or "partly_read"
     cause: str
+
+    def beside(self, scorer_flags: list[str]) -> list[str]:
+        """The scorer's flags say nothing of a file that was not read."""
+        return [UNREAD] if self.flag == UNREAD else [self.flag, *scorer_flags]
 
 
 class LeftOut(NamedTuple):
@@ -54,7 +60,7 @@ class Table:
 
     @classmethod
     def under_header(cls, name: str, unit: str, records: list[Record]) -> "Table":
-        """Without a title or blank rows."""
+        """Make a table from the records under the header, without a title or blank rows."""
         records = [(place, cells) for place, cells in records if any(map(str.strip, cells))]
         start = header_position(records)
         if len(records) <= start + 1:
@@ -112,7 +118,7 @@ class Table:
         return bool(agreements) and all(agreements)
 
     def with_header_as_row(self, columns: list[str] | None = None) -> "Table":
-        """For a sheet that has no column names."""
+        """Treat the header as a row, for a sheet that has no column names."""
         columns = columns or [f"Column {number}" for number in range(1, len(self.columns) + 1)]
         places = [self.header_place or 1, *self.places]
         return replace(self, columns=columns, rows=[self.columns, *self.rows], places=places, header_place=None)

@@ -24,7 +24,7 @@ Found = tuple[str, int, float, str]  # the trait, the essay's position, its scor
 
 
 def trait_name(title: str) -> str:
-    """As it is spelt in `predicted_<trait>`."""
+    """Return a trait's name as it is spelt in `predicted_<trait>`."""
     return "_".join(re.findall(r"[^\W_]+", folded(title)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from essay_scoring.evaluation.statistics import bootstrap, kappa, mean_difference
-from essay_scoring.model.scale import Grades, ScoreScale, format_score
+from essay_scoring.reading.scale import Grades, ScoreScale, format_score
 
 STANDARD, WEAK = 0.70, 0.40  # of QWK
 FEWEST_ESSAYS = 30  # with fewer, a bootstrap interval is itself too narrow
@@ -54,7 +54,7 @@ def _distance(human: np.ndarray, errors: np.ndarray, scale: ScoreScale, unit: st
 
 
 def _forecast(error: float, error_after: Mapping[str, float], unmarked: int | None, unit: str) -> str | None:
-    """Only if she has that many essays left, and the gain would show."""
+    """Forecast what more marks would buy, but only if she has that many essays left, and the gain would show."""
     possible = [more for more in error_after if unmarked is None or int(more) < unmarked]
     if not possible:
         return None
@@ -75,7 +75,7 @@ def advise(
     is_unfit: bool = False,
     unmarked: int | None = None,
 ) -> Advice:
-    """From held-out marks: people's, the scorer's, and those that length alone gives. She could mark `unmarked`."""
+    """Advise from held-out marks: people's, the scorer's, and those of length alone. She could mark `unmarked`."""
     count, agreement, errors = len(human), bootstrap(kappa, human, predicted), np.abs(predicted - human)
     unit = "grade" if isinstance(grades, list) else "mark"
 

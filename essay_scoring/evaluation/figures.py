@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from essay_scoring.evaluation.metrics import agreement
-from essay_scoring.model.scale import TOLERANCE, ScoreScale
+from essay_scoring.reading.scale import TOLERANCE, ScoreScale
 
 
 def to_scores(scale: ScoreScale, outputs: Sequence[float], calibrated: bool = True) -> tuple[list[float], list[float]]:

@@ -1,41 +1,13 @@
 """Agreement between a model's scores and people's."""
 
-from typing import Any
-
-import datasets
-import evaluate
 import numpy as np
 from numpy.typing import ArrayLike
 
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.errors import InputError
+from essay_scoring.evaluation.kappa_metric import QuadraticWeightedKappa
 from essay_scoring.evaluation.statistics import correlation, kappa
-from essay_scoring.model.scale import ScoreScale
-
-
-class QuadraticWeightedKappa(evaluate.Metric):
-    """QWK over the whole of a scale, scores that never occur included. It needs no network and no cache file."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"keep_in_memory": True, **kwargs})
-
-    def _info(self) -> evaluate.MetricInfo:
-        number = datasets.Value("float64")
-        return evaluate.MetricInfo(
-            description=self.__doc__,
-            citation="",
-            inputs_description="predictions and references: scores. scale: every score of the scale, in order.",
-            features=datasets.Features({"predictions": number, "references": number}),
-        )
-
-    def _compute(self, predictions: list[float], references: list[float], scale: list[float]) -> dict[str, float]:
-        points = np.asarray(scale, dtype=float)
-        scores = np.array([predictions, references], dtype=float)
-        positions = np.abs(scores[..., None] - points).argmin(-1)
-        off_scale = ~np.isclose(points[positions], scores)
-        if off_scale.any():
-            raise ValueError(f"The score {scores[off_scale][0]:g} is not on the scale.")
-        return {"qwk": float(kappa(*positions))}
+from essay_scoring.reading.scale import ScoreScale
 
 
 def agreement(human: ArrayLike, predicted: ArrayLike, continuous: ArrayLike, scale: ScoreScale) -> dict[str, float]:

@@ -33,7 +33,7 @@ class Severity:
 
 
 def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """For each row, the mean of its group."""
+    """Give each row the mean of its group."""
     sums = np.zeros((groups.max() + 1, *values.shape[1:]))
     np.add.at(sums, groups, values)
     return (sums[groups].T / np.bincount(groups)[groups]).T
@@ -71,7 +71,7 @@ def _standards(generosity: np.ndarray) -> np.ndarray:
 
 
 def _draws(marks: np.ndarray, essays: np.ndarray, markers: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Of each marker's severity, from the posterior of a linear model with a random effect for each essay."""
+    """Draw each marker's severity, from the posterior of a linear model with a random effect for each essay."""
     by_marker = np.eye(markers.max() + 1)[markers]
     fixed = np.column_stack([by_marker, (evidence - evidence.mean(0))[essays]])
     weights, _, rank, _ = np.linalg.lstsq(fixed, marks)

@@ -46,7 +46,7 @@ def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def partial_correlation(first: np.ndarray, second: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Of what `given` does not explain in each."""
+    """Correlate what `given` does not explain in each."""
     first, second = (x - _ratio(_covariance(given, x), given.var(-1))[..., None] * given for x in (first, second))
     return correlation(first, second)
 

@@ -18,10 +18,10 @@ from xxhash import xxh3_128
 from essay_scoring.features.entries import STATISTICS, layer_digests, pool_entries
 from essay_scoring.features.places import cache_root
 from essay_scoring.files import write_atomically
-from essay_scoring.model.arithmetic import reused_casts
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.progress import Progress, progress_of
+from essay_scoring.reading.arithmetic import reused_casts
+from essay_scoring.reading.encoded import EncodedEssay
+from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ Read = Callable[[Sequence[EncodedEssay], Progress], Tensor]  # gives the essays'
 
 
 class FeatureCache:
-    """Valid for as long as the encoder's weights stay as they were when it was made."""
+    """A cache is valid for as long as the encoder's weights stay as they were when it was made."""
 
     def __init__(self, model: BertForEssayScoring, precision: str, read: Read) -> None:
         self.model, self.read = model, read

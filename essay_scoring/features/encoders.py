@@ -1,70 +1,109 @@
-"""Building scorers on an encoder that is loaded once, and loading and saving them."""
+"""Loading encoders, scorers and tokenizers, with each fault as a message, and saving scorers."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.dynamic_module_utils import get_class_from_dynamic_module
+from transformers import AutoTokenizer
 from transformers.initialization import no_init_weights
 
-from essay_scoring.errors import InputError, some
+from essay_scoring.errors import InputError
 from essay_scoring.features.runtime import quietly
-from essay_scoring.features.saved import HEAD_SHAPE, loading, saved_settings
-from essay_scoring.features.trial import trying
+from essay_scoring.features.saved import loading, saved_settings
 from essay_scoring.files import writing
-from essay_scoring.model.configuration_aes import EssayScoringConfig
-from essay_scoring.model.encoder import auto_class
-from essay_scoring.model.head_only import named_tokenizer, vocabulary_digest
-from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.pooling import parse_pooling
+from essay_scoring.reading.head_only import vocabulary_digest
+from essay_scoring.reading.hub_cache import hub_options
+from essay_scoring.reading.loading import load_encoder
+from modeling_aes import BertForEssayScoring, EssayScoringConfig
 
-LONGEST_WINDOW = 8190
+
+@dataclass
+class Encoder:
+    """Where a model starts from: a plain encoder or a saved scorer, in a folder or on the Hub."""
+
+    source: str
+    revision: str | None = None
+    cache_dir: str | None = None
+    trust_remote_code: bool = False
+
+    def __post_init__(self) -> None:
+        self.saved = saved_settings(self.source, self.revision, self.cache_dir)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords for the model's `from_pretrained`."""
+        where = hub_options(self.source, self.revision, self.cache_dir)
+        return {"dtype": torch.float32, "trust_remote_code": self.trust_remote_code, **where}
+
+    @property
+    def _tokenizer_source(self) -> dict[str, Any]:
+        """A head that was saved alone has its encoder's tokenizer."""
+        saved = self.saved or {}
+        own = {"name": self.source, "revision": self.revision, "vocabulary_sha256": saved.get("vocabulary_sha256")}
+        return saved.get("encoder_source") or own
+
+    @property
+    def tokenizer_name(self) -> str:
+        return self._tokenizer_source["name"]
+
+    @property
+    def tokenizer_options(self) -> dict[str, Any]:
+        options = hub_options(self.tokenizer_name, self._tokenizer_source.get("revision"), self.cache_dir)
+        return options | {"trust_remote_code": self.trust_remote_code and not self.saved}
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Inside, a fault in loading becomes a message."""
+        with loading(self.source, exclusive=True), quietly():
+            yield
+
+    def check_tokenizer(self, tokenizer: Any) -> None:
+        expected = self._tokenizer_source["vocabulary_sha256"]
+        with loading(self.source):
+            if len(tokenizer) <= len(tokenizer.all_special_ids):
+                raise ValueError("its tokenizer files are missing.")
+            if expected and expected != vocabulary_digest(tokenizer):
+                raise ValueError(
+                    f"the tokenizer at {self.tokenizer_name} differs from the one that its config.json belongs to. "
+                    "The folder may be half copied."
+                )
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        with loading(self.source), quietly():
+            tokenizer = AutoTokenizer.from_pretrained(self.tokenizer_name, **self.tokenizer_options)
+        self.check_tokenizer(tokenizer)
+        return tokenizer
+
+    @cached_property
+    def loaded(self) -> Any:
+        """The saved scorer, or the plain encoder."""
+        with self.loading():
+            if self.saved:
+                return BertForEssayScoring.from_pretrained(self.source, **self.options)
+            return load_encoder(self.source, **self.options)[0]
+
+    def scorer(self, **options: Any) -> BertForEssayScoring:
+        """Return a new scorer to train."""
+        with self.loading():
+            return BertForEssayScoring.from_pretrained(self.source, as_new_scorer=True, **self.options, **options)
 
 
 def load_tokenizer(source: str) -> Any:
-    with loading(source), quietly():
-        settings = saved_settings(source) or {}
-        if named := settings.get("encoder_source"):
-            return named_tokenizer(named)
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise ValueError("its tokenizer files are missing.")
-        if settings.get("vocabulary_sha256") and settings["vocabulary_sha256"] != vocabulary_digest(tokenizer):
-            raise ValueError("its config.json belongs to another tokenizer. The folder may be half copied.")
-    return tokenizer
+    return Encoder(source).tokenizer
 
 
-def _load_whole(model_class: Any, source: str, **options: Any) -> Any:
-    """Load in fp32. transformers would fill a missing weight with random numbers; here it is an error."""
-    with loading(source, exclusive=True), quietly():
-        model, report = model_class.from_pretrained(
-            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
-        )
-        if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
-            raise ValueError(f"it has no weights for {some(missing, 3)}.")
-    return model
-
-
-def load_scorer(source: str, trust_remote_code: bool = False, **options: Any) -> BertForEssayScoring:
-    """With this library's code, unless the folder's own is trusted: it may hold a pooler that is unknown here."""
-    settings = saved_settings(source)
-    if not settings:
-        raise InputError(f"{source} is not a saved scorer.")
-    model_class: Any = BertForEssayScoring
-    with loading(source), quietly():
-        try:
-            parse_pooling(settings["pooling"], depth=10**6)
-        except ValueError:
-            if not trust_remote_code:
-                raise ValueError(
-                    f"its pooling {settings['pooling']!r} uses a pooler that is not registered here. Register the "
-                    "pooler, or let the folder's code run with `trust_remote_code`."
-                ) from None
-            model_class = get_class_from_dynamic_module(settings["auto_map"]["AutoModel"], source)
-    return _load_whole(model_class, source, **options)
+def load_scorer(source: str | Encoder, **options: Any) -> BertForEssayScoring:
+    saved = Encoder(source) if isinstance(source, str) else source
+    if not saved.saved:
+        raise InputError(f"{saved.source} is not a saved scorer.")
+    with saved.loading():
+        return BertForEssayScoring.from_pretrained(saved.source, **saved.options, **options)
 
 
 def scorer_from(config: EssayScoringConfig, weights: dict[str, torch.Tensor]) -> BertForEssayScoring:
@@ -76,81 +115,6 @@ def scorer_from(config: EssayScoringConfig, weights: dict[str, torch.Tensor]) ->
     model.load_state_dict(weights)
     model.config.encoder_source = config.encoder_source
     return model.eval()
-
-
-def first_position(encoder: Any) -> int:
-    """RoBERTa numbers its positions from padding_idx + 1, and others from 0."""
-    return (getattr(getattr(encoder, "embeddings", None), "padding_idx", None) or -1) + 1
-
-
-def _window_size(encoder: Any, whole_essay: bool) -> int:
-    """All that the encoder has positions for. One with no limit was trained on about as many as BERT."""
-    positions = max(getattr(encoder.config, "max_position_embeddings", 0), 0) or 512
-    return min(positions - first_position(encoder) - 2, LONGEST_WINDOW if whole_essay else 510)
-
-
-class Encoder:
-    """An encoder, or that of a saved scorer, for any number of scorers."""
-
-    def __init__(self, source: str) -> None:
-        self.source, self.saved = source, saved_settings(source)
-        self.shared: dict[int, Any] = {}  # by depth
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        return load_tokenizer(self.source)
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        if self.saved:
-            return self.saved["encoder_config"]
-        with loading(self.source):
-            settings = AutoConfig.from_pretrained(self.source, trust_remote_code=False).to_dict()
-        return {name: value for name, value in settings.items() if name not in ("_name_or_path", "dtype")}
-
-    @property
-    def depth(self) -> int:
-        with loading(self.source):
-            return AutoConfig.for_model(**self.settings).num_hidden_layers
-
-    @cached_property
-    def loaded(self) -> Any:
-        if self.saved:
-            return load_scorer(self.source)
-        config = AutoConfig.for_model(**self.settings)
-        if config.is_encoder_decoder and auto_class(config) is AutoModel:
-            raise InputError(
-                f"{self.source} cannot be used: transformers cannot build its encoder without its decoder."
-            )
-        return _load_whole(auto_class(config), self.source)
-
-    def scorer(self, frozen: bool = False, **settings: Any) -> BertForEssayScoring:
-        """A scorer to train. Frozen ones share the encoder, and a saved scorer of the same shape lends its head."""
-        try:
-            depth = max(parse_pooling(settings["pooling"], self.depth)[0])
-        except ValueError as error:
-            raise InputError(str(error)) from error
-        stock = self.loaded.encoder if self.saved else self.loaded
-        kept = max(self.loaded.pooling.layers) if self.saved else depth
-        if depth > kept:
-            raise InputError(f"The pooling {settings['pooling']} reads layer {depth}, and {self.source} keeps {kept}.")
-        window_size = _window_size(stock, settings.get("whole_essay", True))
-        config = EssayScoringConfig(encoder_config=copy.deepcopy(self.settings), window_size=window_size, **settings)
-        # Drawing weights, only to replace them, would take seconds.
-        with loading(self.source, exclusive=True), no_init_weights(), trying(self.source):
-            model = BertForEssayScoring(config)
-
-        weights = stock.state_dict()
-        model.encoder.load_state_dict({name: weights[name] for name in model.encoder.state_dict()}, assign=frozen)
-        if frozen:
-            model.encoder = self.shared.setdefault(depth, model.encoder)
-        lends = self.saved and all(getattr(self.loaded.config, name) == getattr(config, name) for name in HEAD_SHAPE)
-        for name, part in model.named_children():
-            if part is not model.encoder:
-                part.apply(model._init_weights)
-                if lends and name != "screen":
-                    part.load_state_dict(getattr(self.loaded, name).state_dict())
-        return model.eval()
 
 
 def save_scorer(model: BertForEssayScoring, tokenizer: Any, folder: Path) -> None:

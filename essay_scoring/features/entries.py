@@ -1,24 +1,34 @@
 """An essay's entry: its cls, mean and max vectors at every layer. The cache and a fused graph deal in these."""
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
 from xxhash import xxh3_128  # every run hashes all the weights, and SHA-256 would take seconds
 
-from essay_scoring.features.pooler_code import edited_poolers
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.poolers import TOKEN_POOLERS, TokenPooler
-from essay_scoring.model.pooling import EssayPooling
+import modeling_aes
+from essay_scoring.files import digest
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.encoder import read_windows
+from modeling_aes import BertForEssayScoring, ClsPooler, EssayPooling, MaxPooler, MeanMaxPooler, MeanPooler
 
 STATISTICS = ("cls", "mean", "max")
+MADE_OF: dict[Any, tuple[str, ...]] = {
+    ClsPooler: ("cls",),
+    MeanPooler: ("mean",),
+    MaxPooler: ("max",),
+    MeanMaxPooler: ("mean", "max"),
+}
+AS_SHIPPED = "eeb94cd3"  # `replaced_code_digest`; change it only with an edit that leaves every vector as it was
 
 
 def layer_digests(model: BertForEssayScoring) -> list[bytes]:
-    """For each built layer, a digest of the encoder's settings and of all weights that the layer depends on."""
+    """Digest, for each built layer, the encoder's settings and all weights that the layer depends on."""
     depth = max(model.pooling.layers)
     weights: list[list[Tensor]] = [[] for _ in range(depth)]
     for name, tensor in model.encoder.state_dict().items():
@@ -36,29 +46,40 @@ def layer_digests(model: BertForEssayScoring) -> list[bytes]:
 
 @torch.no_grad()
 def pool_entries(pooling: EssayPooling, entries: Tensor) -> Tensor:
-    """What `pooling` gives for the essays of these entries. Its token poolers must have no weights."""
-    read = zip(pooling.layers, pooling.statistics, strict=True)
-    vectors = [torch.cat([entries[:, layer - 1, STATISTICS.index(x)] for x in names], 1) for layer, names in read]
+    """Return what `pooling` gives for the essays of these entries."""
+    vectors = [
+        torch.cat([entries[:, layer - 1, STATISTICS.index(name)] for name in MADE_OF[type(pooler)]], 1)
+        for layer, pooler in zip(pooling.layers, pooling.token_poolers, strict=True)
+    ]
     return pooling.layer_pooler(vectors)
 
 
+@lru_cache(8)
+def _source_digest(functions: tuple[Callable, ...]) -> str | None:
+    try:
+        return digest([inspect.getsource(function).split() for function in functions])[:8]
+    except (OSError, TypeError):  # it was typed at a prompt
+        return None
+
+
+def replaced_code_digest(model: BertForEssayScoring) -> str | None:
+    """Digest the model's code that entries take the place of."""
+    helpers = (modeling_aes._padded_with, modeling_aes._masked_mean, modeling_aes._masked_max)
+    forwards = (part.forward for part in (*MADE_OF, type(model.pooling)))
+    return _source_digest((*helpers, *forwards, type(model).layer_states, read_windows))
+
+
 def can_use_entries(model: BertForEssayScoring) -> bool:
-    """Whether the model's token poolers are just those that the entries hold."""
-    edited = {
-        name
-        for pooling in (model.config.pooling, *(f"lhs-{x}" for x in STATISTICS))
-        for name in edited_poolers(pooling)
-    }
-    # A scorer's own code may hold a pooler that is not registered here, and so is not known to be edited.
-    are_ours = all(type(pooler).__module__ == TokenPooler.__module__ for pooler in model.pooling.token_poolers)
-    return are_ours and all(model.pooling.statistics) and not edited & TOKEN_POOLERS.keys()
+    """Tell whether entries give the model's own vectors. After an edit to its poolers, torch reads every essay."""
+    are_held = all(type(pooler) in MADE_OF for pooler in model.pooling.token_poolers)
+    return are_held and replaced_code_digest(model) == AS_SHIPPED
 
 
 def entries_by_torch(
     model: BertForEssayScoring, essays: Sequence[EncodedEssay], precision: str, progress: Callable[[int], object]
 ) -> Tensor:
-    """Shaped (essays, layers, statistics, hidden)."""
-    poolers = [TOKEN_POOLERS[name](model.encoder.config.hidden_size) for name in STATISTICS]
+    """Return the entries, shaped (essays, layers, statistics, hidden)."""
+    poolers = [pooler(model.encoder.config.hidden_size) for pooler in (ClsPooler, MeanPooler, MaxPooler)]
 
     def statistics(layers: list[Tensor], mask: Tensor) -> Tensor:
         return torch.stack([torch.stack([pooler(states, mask) for pooler in poolers], 1) for states in layers], 1)

@@ -13,14 +13,14 @@ from essay_scoring.errors import InputError
 from essay_scoring.features.cache import READ_AT_ONCE, FeatureCache
 from essay_scoring.features.entries import can_use_entries, entries_by_torch, pool_entries
 from essay_scoring.features.fused.runner import FusedEncoder, fused_encoder
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.progress import Progress, progress_of
+from essay_scoring.reading.encoded import EncodedEssay
 from essay_scoring.settings import BACKENDS
+from modeling_aes import BertForEssayScoring
 
 
 class Extractor:
-    """With `cached`, or any `backend` but torch, the encoder must not change.
+    """An extractor gives pooled vectors. With `cached`, or any `backend` but torch, the encoder must not change.
 
     If `shared`, all processes divide the work, and get every vector.
     """
@@ -41,7 +41,7 @@ class Extractor:
 
     @cached_property
     def fused(self) -> FusedEncoder | None:
-        """It is built only once there is an essay to read."""
+        """The graph is built only once there is an essay to read."""
         fused = None if self.backend == "torch" else fused_encoder(self.model, self.precision)
         if self.backend == "onnxruntime" and not fused:
             raise InputError(
@@ -88,4 +88,4 @@ class Extractor:
 
     def outputs(self, essays: Sequence[EncodedEssay]) -> np.ndarray:
         """A row for each essay: the head's output and then each trait's."""
-        return np.array(self.model.head_outputs(essays, self.pooled(essays)))
+        return np.array(self.model.outputs_for(essays, self.pooled(essays)))

@@ -44,7 +44,7 @@ def set_up(use_cpu: bool = False, num_threads: int | None = None, **process_grou
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without transformers' bars and reports, unless its user has asked for more than it shows by default."""
+    """Hide transformers' bars and reports, unless its user has asked for more than it shows by default."""
     log = transformers.logging
     verbosity, hook = log.get_verbosity(), log.set_tqdm_hook(lambda bar, args, kwargs: log.EmptyTqdm(*args, **kwargs))
     log.set_verbosity(logging.ERROR if verbosity == logging.WARNING else verbosity)

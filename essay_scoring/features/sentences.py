@@ -16,7 +16,7 @@ LONGEST, AT_ONCE = 128, 32  # tokens, and sentences
 
 
 class SentenceVectors:
-    """Those of each essay are kept in a file, so that looking them up needs neither the encoder nor torch."""
+    """Each essay's vectors are kept in a file, so that looking them up needs neither the encoder nor torch."""
 
     def __init__(self, encoder: str = PASSAGE_ENCODER) -> None:
         self.encoder = encoder

@@ -1,16 +1,18 @@
 """Trying an encoder as soon as it is loaded, so that it either works or is refused with the true reason."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
+import numpy as np
 import torch
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.runtime import quietly
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
-from essay_scoring.model.poolers import TokenPooler
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.part_source import own_parts_file
+from essay_scoring.reading.saved_code import parts_outside
+from modeling_aes import BertForEssayScoring, TokenPooler
 
 TEXTS = [
     "Computers help people.",
@@ -30,7 +32,7 @@ def trying(source: str, circumstance: str = "") -> Iterator[None]:
 
 @torch.no_grad()
 def try_encoder(model: BertForEssayScoring, tokenizer: Any, source: str, precision: str) -> None:
-    """One pass with no padding and one with it, and then one in the precision that is to be used."""
+    """Make one pass with no padding and one with it, and then one in the precision that is to be used."""
     essays = model.reader(tokenizer).encode(TEXTS)
 
     def states(count: int, precision: str = "fp32") -> torch.Tensor:
@@ -51,9 +53,10 @@ def try_encoder(model: BertForEssayScoring, tokenizer: Any, source: str, precisi
         alone, padded = states(1), states(2)
         if not same(alone[:, 0], padded[:, 0]):
             raise ValueError("padding changes its states, so a score would depend on the other essays in its batch.")
-        if "cls" in model.pooling.classes and torch.allclose(padded[:, 0, 0], padded[:, 1, 0], atol=1e-6):
+        if "cls" in model.pooling.tokens and torch.allclose(padded[:, 0, 0], padded[:, 1, 0], atol=1e-6):
             raise ValueError("its first token sees no other, so the cls pooler would read nothing. Try ahs-mm-cc.")
     _try_poolers(model, essays)
+    _try_head_and_loss(model, essays)
     if precision != "fp32":
         with trying(source, f" in {precision}, so give `precision=fp32`"):
             states(2, precision)
@@ -86,3 +89,25 @@ def _try_poolers(model: BertForEssayScoring, essays: list[EncodedEssay]) -> None
             f"its width is {pooling.layer_pooler.width}.",
             hint="Return one vector for each essay, and set self.width to its width in __init__(self, widths).",
         )
+
+
+def _try_head_and_loss(model: BertForEssayScoring, essays: list[EncodedEssay]) -> None:
+    """Training goes through `forward`, and scoring does not, so an edit to it must not part them."""
+    config, inputs = model.config, model.collate(essays)
+    with trying(f"The head {config.head}"):
+        shape = tuple(model.head(model.head_inputs(model.pooled(essays), inputs["counts"])).shape)
+        if shape not in ((len(essays),), (len(essays), 1)):
+            raise ValueError(f"it gives the shape {shape} for {len(essays)} essays, and not one output for each.")
+    with trying(f"The loss {config.loss}"):
+        output = model(**inputs, labels=[config.score_min, config.score_max], precision="fp32")
+        if output.loss.ndim:
+            raise ValueError("it must give one number for the whole batch.")
+    if not np.allclose(config.scale.to_unit(output.logits.tolist()), model.predict(essays), TOLERANCE, TOLERANCE):
+        raise InputError(
+            "The model's `forward` no longer gives the marks that its `score` does. Make the change in "
+            "layer_states, the pooling or head_outputs, which both use."
+        )
+    own_parts = parts_outside(BertForEssayScoring.__module__, model.parts())
+    with trying("A part of your own", ", since its source could not be saved with the scorer"), suppress(OSError):
+        if own_parts:
+            own_parts_file(own_parts)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from essay_scoring.errors import InputError
+from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.statistics import holm, interval, kappa, p_value, resampled
-from essay_scoring.reporting.tables import PrintedTable
-from essay_scoring.results.predictions import Predictions
 from essay_scoring.runs.systems import System, line_up
+from essay_scoring.runs.tables import PrintedTable
+from essay_scoring.training.predictions import Predictions
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def compare(*systems: str | os.PathLike | pd.DataFrame, **named: str | os.PathLi
 
 
 def _qwks(system: System, with_traits: bool = False) -> dict[str, np.ndarray]:
-    """For each prompt and then their mean, a row for each seed: the QWK as measured, then for each resample."""
+    """Give each prompt, and their mean, a row for each seed: the QWK as measured, then for each resample."""
     by_prompt = defaultdict(list)
     for number, ((prompt, _), seeds) in enumerate(system.runs.items()):
         by_prompt[f"prompt {prompt}"].append([_resampled(scores, with_traits, number) for scores in seeds.values()])
@@ -53,7 +53,7 @@ def _resampled(scores: Predictions, with_traits: bool, seed: int) -> np.ndarray:
 
 
 def _trait_marks(system: System) -> list[dict[str, str]]:
-    """As text, in which a missing mark equals a missing mark."""
+    """Return the traits' marks as text, in which a missing mark equals a missing mark."""
     runs = [system.essays_at(place) for place in system.runs]
     return [{name: str(human.tolist()) for name, (human, _) in run.traits.items()} for run in runs]
 
@@ -62,8 +62,23 @@ def _counts_hide_pooling(first: System, second: System) -> bool:
     if not (first.results and second.results):
         return False
     ours, theirs = first.results[0].settings, second.results[0].settings
-    poolings_differ = any(ours.get(name) != theirs.get(name) for name in ("pooling", "pooler_code"))
+    poolings_differ = ours.get("pooling") != theirs.get("pooling")
     return poolings_differ and bool(ours.get("use_counts") or theirs.get("use_counts"))
+
+
+def _notes_on(system: System, first: System) -> list[str]:
+    """A collapsed fold has a QWK of 0, which says that a training failed, and not how good its method is."""
+    collapsed = {(run.prompt, run.fold) for run in system.results if run.collapsed}
+    for place, seeds in system.runs.items():
+        if any(len(set(scores.predicted)) == 1 < len(set(scores.human)) for scores in seeds.values()):
+            collapsed.add(place)
+    notes = []
+    if collapsed:
+        places = some(f"prompt {prompt} fold {fold}" for prompt, fold in sorted(collapsed))
+        notes.append(f"{system.name} collapsed to one mark for every essay in {places}, which pulls its mean down.")
+    if system is not first and _counts_hide_pooling(first, system):
+        notes.append(COUNTS_NOTE)
+    return notes
 
 
 def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
@@ -73,7 +88,9 @@ def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
     if any(trait_marks[0]) and all(marks == trait_marks[0] for marks in trait_marks):
         for column, system in zip(columns, systems, strict=True):
             column["mean with traits"] = _qwks(system, with_traits=True)["mean"]
-    rows = []
+    rows, notes = [], [_notes_on(system, systems[0]) for system in systems]
+    for note in dict.fromkeys(note for own in notes for note in own):
+        logger.warning(note)
     for scope in columns[0]:
         means = [column[scope].mean(0) for column in columns]
         p_values = holm([p_value(values - means[0]) for values in means[1:]]) if len(systems) > 1 else []
@@ -84,11 +101,9 @@ def compare_systems(systems: Sequence[System]) -> pd.DataFrame:
             if position:
                 row |= _estimate("difference", values - means[0]) | {"p_value": p_values[position - 1]}
                 row["verdict"] = verdict(values[0] - means[0][0], p_values[position - 1])
-                if _counts_hide_pooling(systems[0], system):
-                    row["note"] = COUNTS_NOTE
+            if notes[position]:
+                row["note"] = " ".join(notes[position])
             rows.append(row)
-    if any("note" in row for row in rows):
-        logger.warning(COUNTS_NOTE)
     return pd.DataFrame(rows)
 
 

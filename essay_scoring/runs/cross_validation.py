@@ -24,10 +24,10 @@ def cross_validate(
     if not data.prompt and not data.pool_prompts:
         data.prompt = ["all"]
     splits = make_splits(corpus, data, recipe.split_seed)
-    learner = Learner(recipe, corpus, data.trait_range, saves=False, callbacks=callbacks)
+    learner = Learner(recipe, corpus, data.trait_range, saves=False)
     identity, rows = experiment_settings(learner, data), []
     for split in splits:
-        result = train_scorer(learner, split, identity, ["validation", "test"]).result
+        result = train_scorer(learner, split, identity, ["validation", "test"], callbacks).result
         assert result
         predictions = pd.DataFrame(result.predictions["test"].columns)
         place = {"prompt": split.prompt, "fold": split.fold, "seed": recipe.seed}

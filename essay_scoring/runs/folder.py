@@ -10,16 +10,18 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from essay_scoring.errors import InputError, some
-from essay_scoring.export.saving import MODEL_FILES, move_in
 from essay_scoring.features.runtime import on_main_process
 from essay_scoring.files import digest, read_json, staged, write_json, writing
-from essay_scoring.results.run_result import FORMAT_VERSION, HELD_OUT, IDENTITY, RESULTS, RunResult
+from essay_scoring.runs.scoring_settings import GRADEBOOK, PREDICTIONS, TO_CHECK
 from essay_scoring.runs.settings import PARTS, REPORT
-from essay_scoring.scoring.settings import GRADEBOOK, PREDICTIONS, TO_CHECK
+from essay_scoring.training.export.saving import model_files, move_in
+from essay_scoring.training.run_result import FORMAT_VERSION, HELD_OUT, IDENTITY, RESULTS, RunResult
 
 LOCK, CHECKPOINTS = ".lock", "checkpoints"
 OF_THE_SHEET = {"data_sha256", "traits_sha256"}
-OF_THE_RELEASE = {"model_format", "damaged_copies"}  # a grown sheet is trained again, as this release trains
+# A grown sheet is trained again by today's code, whichever release trained it before.
+OF_THE_CODE = {"model_format", "model_code", "script_code", "pooler_code"}
+OF_THE_RELEASE = {"damaged_copies", "fresh_head", "tunes_from"}
 REPLACED = ".replaced"  # marks a run as done while the command that overwrites it still has others to do
 
 
@@ -35,13 +37,13 @@ class RunFolder:
         return [name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
 
     def _other_differences(self) -> list[str]:
-        """Than those of a grown sheet."""
+        """List the differences that a grown sheet does not explain."""
         differences = self._differences()
-        allowed = OF_THE_SHEET | (OF_THE_RELEASE if "model_format" in differences else set())
+        if OF_THE_SHEET.isdisjoint(differences):
+            return differences
+        is_earlier_release = "model_code" not in read_json(self.path / IDENTITY)["settings"]
+        allowed = OF_THE_SHEET | OF_THE_CODE | (OF_THE_RELEASE if is_earlier_release else set())
         return [name for name in differences if name not in allowed]
-
-    def holds_this_run(self) -> bool:
-        return (self.path / IDENTITY).is_file() and not self._differences()
 
     def earlier_parts(self) -> dict[str, str] | None:
         """The part of each essay, if the folder holds this run, on this state of the sheet or another."""
@@ -104,7 +106,7 @@ class RunFolder:
 
     @property
     def checkpoints(self) -> Path:
-        """Named for the settings: while a finished run is being replaced, the folder is still that run's."""
+        """The checkpoints' folder is named for the settings, since the run's own may still hold one to be replaced."""
         return self.path / CHECKPOINTS / digest(self.identity)[:8]
 
     @contextmanager
@@ -121,7 +123,7 @@ class RunFolder:
             move_in(
                 stage,
                 self.path,
-                (*HELD_OUT.values(), PREDICTIONS, TO_CHECK, GRADEBOOK, PARTS, REPORT, *MODEL_FILES),
+                (*HELD_OUT.values(), PREDICTIONS, TO_CHECK, GRADEBOOK, PARTS, REPORT, *model_files(self.path)),
                 last=RESULTS,
             )
         shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)

@@ -16,9 +16,9 @@ from essay_scoring.data.splits import POOLED
 from essay_scoring.data.tables import cell_text
 from essay_scoring.errors import InputError, some
 from essay_scoring.evaluation.metrics import qwk
-from essay_scoring.reporting.summary import systems_of
-from essay_scoring.results.predictions import SCORES, Predictions
-from essay_scoring.results.run_result import RunResult, find_results
+from essay_scoring.runs.summary import systems_of
+from essay_scoring.training.predictions import SCORES, Predictions
+from essay_scoring.training.run_result import RunResult, find_results
 
 Place = tuple[str, int]  # a prompt and a fold
 
@@ -34,7 +34,7 @@ class System:
 
     @classmethod
     def of(cls, source: str | os.PathLike | pd.DataFrame, name: str | None = None) -> "System":
-        """From a folder of runs, a table of `cross_validate`, or a table or file with a row for each essay."""
+        """Read a folder of runs, a table of `cross_validate`, or a table or file with a row for each essay."""
         if isinstance(source, pd.DataFrame):
             if "predictions" in source.columns:
                 return cls._of_cross_validation(source, name)
@@ -52,7 +52,7 @@ class System:
 
     @classmethod
     def _of_cross_validation(cls, table: pd.DataFrame, name: str | None) -> "System":
-        """Its `predictions` count as they are now, whatever its `result` column holds."""
+        """The table's `predictions` count as they are now, whatever its `result` column holds."""
         results = list(table["result"]) if "result" in table.columns else []
         name = name or (results[0].experiment if results else "table")
         runs = [

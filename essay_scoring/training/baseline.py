@@ -4,8 +4,8 @@ import torch
 from datasets import Dataset
 
 from essay_scoring.data.splits import LeaveOneOutSplit, Split
-from essay_scoring.model.heads import Standardizer
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.head_inputs import Standardizer
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.calibration import calibrated
 from essay_scoring.training.ridge.fit import fit_ridge
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from essay_scoring.errors import TrainingError
 from essay_scoring.evaluation.statistics import correlation
-from essay_scoring.model.configuration_aes import EssayScoringConfig
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
+from modeling_aes import EssayScoringConfig
 
 COVERAGE = 0.9
 
@@ -29,7 +29,7 @@ def calibrated(scale: ScoreScale, held_out_outputs: Sequence[float], labels: Seq
     return scale.with_calibration(*fit_line(held_out_outputs, labels) or ())
 
 
-def calibrate(config: EssayScoringConfig, held_out_outputs: Sequence[float], labels: Sequence[float]) -> None:
+def fit_calibration(config: EssayScoringConfig, held_out_outputs: Sequence[float], labels: Sequence[float]) -> None:
     line = fit_line(held_out_outputs, labels)
     if line is None:
         raise TrainingError(

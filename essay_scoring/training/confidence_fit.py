@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from essay_scoring.model.confidence import Confidence
-from essay_scoring.model.configuration_aes import EssayScoringConfig
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.confidence import Confidence
+from essay_scoring.reading.scale import ScoreScale
+from modeling_aes import EssayScoringConfig
 
 # The priors, which matter only with few marks. Each is a standard deviation.
 STRETCH, STRETCH_PRIOR = 0.15, 0.2  # the log of how much further apart the cuts lie than the marks do

@@ -9,8 +9,8 @@ from random import Random
 import numpy as np
 
 from essay_scoring.files import digest
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.text import Reader
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.text import Reader
 
 COPIED_SHARE, MOST_COPIES = 0.1, 30  # for each kind of damage, so that training takes under half as long again
 CUT_LENGTHS = (1, 3, 6, 8, 11, 13, 16, 18, 21, 23, 26, 28)  # in words
@@ -98,6 +98,6 @@ def damaged_copies(reader: Reader, texts: Sequence[str], longest_cut: int) -> li
 
 
 def shortest_answer(essays: Sequence[EncodedEssay], labels: Sequence[float]) -> int:
-    """In different words: half as many as the marked essays show can earn more than the lowest mark."""
+    """Return half the fewest different words with which a marked essay earned more than the lowest mark."""
     earning = [len(set(essay.words)) for essay, label in zip(essays, labels, strict=True) if label > 0]
     return math.ceil(np.quantile(earning or [1], STRAY_SHARE, method="lower") / 2)

@@ -13,7 +13,7 @@ import torch
 
 from essay_scoring.evaluation.statistics import correlation
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.encoded import EncodedEssay
+from essay_scoring.reading.encoded import EncodedEssay
 from essay_scoring.training.damage import CUT, DAMAGES, Copy
 from essay_scoring.training.ridge.exact import RidgeFit
 from essay_scoring.training.ridge.subspace import even_sample
@@ -30,13 +30,13 @@ AS_THEY_ARE = 1.0, 0.0
 
 
 def line_of_weak_head(held_out_outputs: Sequence[float], labels: Sequence[float]) -> Line:
-    """Its outputs span far less than the marks do, so falls of the usual size would drown all that it has learnt."""
+    """A weak head's outputs span far less than the marks, so falls of the usual size would drown what it learnt."""
     slope = float(np.std(labels)) / max(float(np.std(held_out_outputs)), 1e-6)
     return (slope, float(np.mean(labels) - slope * np.mean(held_out_outputs))) if slope > WEAK_SLOPE else AS_THEY_ARE
 
 
 def _harmless_share(labels: np.ndarray, held_out_outputs: np.ndarray, changes: np.ndarray) -> float:
-    """Of the change. Features that barely see the damage can answer to it only at the cost of all else."""
+    """Return how much of the change to make. Features that barely see the damage answer to it only at great cost."""
     if len(held_out_outputs) <= MOST_UNJUDGED:
         return 1.0
     least = correlation(labels, held_out_outputs) - MOST_HARM
@@ -62,7 +62,7 @@ class DamageFit:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        """Of the kept essays, and then of the copies. A cut stands alone: it must get the lowest mark."""
+        """The rows of the kept essays, and then of the copies. A cut stands alone: it must get the lowest mark."""
         sources = [copy.source for copy in self.copies]
         read = sorted({*self.kept, *sources})
         features = self._features([self.essays[row] for row in read])
@@ -122,7 +122,7 @@ class DamageFit:
         return fit.leave_one_out
 
     def checks(self) -> list[dict[str, Any]]:
-        """For the finished model: how many copies of each kind fall, each while it is held out of the change."""
+        """Count how many copies of each kind the finished model lowers, each while it is held out of the change."""
         config = self.extractor.model.config
         criteria = [None, *config.trait_scales]
         outputs = self.extractor.outputs([copy.essay for copy in self.copies])

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from datasets import Dataset
+from torch import Tensor
 
 from essay_scoring.errors import InputError
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.scale import ScoreScale
 
 
 @dataclass
@@ -25,9 +26,23 @@ class Examples:
     def __len__(self) -> int:
         return len(self.essays)
 
+    def marks_on(self, scale: ScoreScale) -> list[float]:
+        """Return the labels as marks. Taking out a marker's severity may have put one past the end of the scale."""
+        return [scale.score_min + min(max(x, 0.0), 1.0) * (scale.score_max - scale.score_min) for x in self.labels]
+
     @property
     def truncated(self) -> int:
         return sum(essay.truncated for essay in self.essays)
+
+
+@dataclass
+class Candidate:
+    """Weights that may be saved, and how they do on the validation essays."""
+
+    name: str
+    weights: dict[str, Tensor]
+    outputs: list[float]
+    figures: dict[str, float]
 
 
 @dataclass
@@ -37,6 +52,7 @@ class Fit:
     history: dict[str, Any] = field(default_factory=dict)
     leave_one_out: list[float] | None = None
     validation_outputs: list[float] | None = None
+    tuned: Candidate | None = None  # the tuned model, if other weights were kept
 
 
 def examples_of(part: Dataset, essays: list[EncodedEssay], scale: ScoreScale) -> Examples:

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.reading.encoded import EncodedEssay
 from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.length_prior import length_ranks
+from essay_scoring.training.mark_distribution import MarkDistribution
 from essay_scoring.training.ridge.few_marks import error_ratios, fit_few
 from essay_scoring.training.ridge.fit import fit_ridge
-from essay_scoring.training.standard import Standard
+from modeling_aes import BertForEssayScoring
 
 # These were chosen on PERSUADE and ELLIPSE.
 COUNTS_WEIGHT = 0.2  # beside the encoder's features, since the prior already speaks for length
@@ -60,16 +60,16 @@ def _with_earlier(length: Prior, model: BertForEssayScoring, features: Tensor, e
 
 
 def fit_with_no_marks(model: BertForEssayScoring, essays: Sequence[EncodedEssay], pooled: Tensor) -> None:
-    """Turn an earlier scorer into the prior for this class: its order, at the level and spread of its standard."""
-    standard, counts = Standard.of_config(model.config), model.counts(essays)
-    if not (standard and model.count_features) or len(essays) < 2:
+    """Turn an earlier scorer into the prior for this class: its order, at the level and spread of its distribution."""
+    distribution, counts = MarkDistribution.of_config(model.config), model.counts(essays)
+    if not (distribution and model.count_features) or len(essays) < 2:
         return
     model.count_features.fit(counts)
     features = model.head_inputs(pooled, counts).cpu()
     prior = _with_earlier(_by_counts(model, features, length_ranks(counts.cpu().numpy())), model, features, model)
     model.head.load_state_dict({"weight": prior.weights[None], "bias": torch.tensor([prior.offset])})
-    model.config.calibration_slope, model.config.confidence = standard.spread, None
-    model.config.calibration_intercept = standard.level_for(counts.cpu().numpy())
+    model.config.calibration_slope, model.config.confidence = distribution.spread, None
+    model.config.calibration_intercept = distribution.level_for(counts.cpu().numpy())
 
 
 def fit_on_few_marks(
@@ -112,14 +112,14 @@ def fit_on_few_marks(
         fit.leave_one_out = np.array(damage.teach_head(labels, fit.leave_one_out.tolist()))
 
     # Over the class, the scores get the spread that its marks would have, around the head's own mean.
-    outputs = np.r_[fit.leave_one_out, [row[0] for row in model.head_outputs(essays[count:], pooled[count:])]]
+    outputs = np.r_[fit.leave_one_out, [row[0] for row in model.outputs_for(essays[count:], pooled[count:])]]
     if calibrate:
         errors = fit.leave_one_out - marks
         level, spread = float(outputs.mean()), WIDENING * float(np.sqrt(outputs.var() + np.mean(errors**2)))
         has_same_scale = earlier and earlier.config.scale.with_calibration() == model.config.scale.with_calibration()
-        standard = Standard.of_config(earlier.config) if earlier and has_same_scale else None
-        if standard:
-            level, spread = standard.joined_with(level, spread, counts.cpu().numpy(), errors)
+        distribution = MarkDistribution.of_config(earlier.config) if earlier and has_same_scale else None
+        if distribution:
+            level, spread = distribution.joined_with(level, spread, counts.cpu().numpy(), errors)
         slope = float(min(spread / max(outputs.std(), 1e-9), STEEPEST_LINE))
         model.config.calibration_slope, model.config.calibration_intercept = (
             slope,

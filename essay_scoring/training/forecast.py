@@ -3,12 +3,12 @@
 import logging
 import time
 
-from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.callbacks import TRAINING_TO_SCORING_COST
 from essay_scoring.training.damage import DAMAGES, copies_of_each_kind
 from essay_scoring.training.damage_fit import MOST_KEPT
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.recipe import Recipe
+from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 

@@ -2,38 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
-from essay_scoring.model.heads import RidgeHead
-
-
-@dataclass(frozen=True)
-class HeadSteps:
-    """What makes Adam's steps those that it would take on standardised labels."""
-
-    learning_rate: float
-    loss_scale: float
+from modeling_aes import RidgeHead
 
 
-def head_steps(head: nn.Module, labels: Sequence[float], rate: float) -> HeadSteps:
-    spread = float(np.std(labels)) or 1.0
-    if isinstance(head, RidgeHead):
-        return HeadSteps(rate * spread, 1 / spread**2)
-    return HeadSteps(rate, 1 / spread**2)  # a sigmoid's slope already shrinks the steps as much
-
-
-def reset_head(head: nn.Module, labels: Sequence[float]) -> None:
-    """A linear head starts by giving every essay the mean label. The paper's heads start at random."""
+def fresh_head(head: nn.Module, labels: Sequence[float], first_weights: dict[str, Tensor]) -> None:
+    """A linear head starts by giving every essay the mean label. Any other starts as it was before it was fitted."""
     if isinstance(head, RidgeHead):
         nn.init.zeros_(head.weight)
         nn.init.constant_(head.bias, float(np.mean(labels)))
-        return
-    for module in head.modules():
-        if isinstance(module, nn.Linear | nn.LSTM):
-            module.reset_parameters()
+    else:
+        head.load_state_dict(first_weights)
 
 
 @contextmanager

@@ -4,17 +4,16 @@ import copy
 import logging
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import RidgeHead
-from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.kernel_choice import choose_kernels
 from essay_scoring.training.ridge.exact import RidgeFit
 from essay_scoring.training.ridge.fit import LARGEST_EXACT, LazyFeatures, fit_ridge
 from essay_scoring.training.ridge.subspace import even_sample
+from modeling_aes import BertForEssayScoring, HybridLayers, RidgeHead, WeightedLayers
 
 logger = logging.getLogger(__name__)
 
@@ -27,13 +26,23 @@ HEAD_MAX_EPOCHS = 200
 HEAD_PATIENCE = 10
 
 
-def refuse_learnt_poolers(model: BertForEssayScoring) -> None:
-    if any(True for _ in model.pooling.token_poolers.parameters()):
+def learnable_poolers(model: BertForEssayScoring) -> list[str]:
+    """Name the poolers whose weights mean nothing until they are trained. `wl` starts as the layers' mean."""
+    pooling = model.pooling
+    poolers = [*zip(pooling.tokens, pooling.token_poolers, strict=True), (pooling.join, pooling.layer_pooler)]
+    learnable = (name for name, x in poolers if list(x.parameters()) and type(x) not in (WeightedLayers, HybridLayers))
+    return list(dict.fromkeys(learnable))
+
+
+def refuse_learnable_poolers(model: BertForEssayScoring) -> None:
+    if names := learnable_poolers(model):
         raise InputError(
-            f"`recipe=frozen` cannot use {model.config.pooling}: its token pooler has weights to learn from "
-            "every token, and this recipe keeps only pooled vectors.",
-            hint="Use `recipe=finetune`, or cls, mean, max or mm.",
+            f"`recipe=frozen` cannot use {model.config.pooling}: its pooler {names[0]} has weights to learn, and this "
+            "recipe trains only the head.",
+            hint="Use `recipe=finetune`, or poolers with no weights, such as cls, mean, max, mm and cc.",
         )
+    if list(model.pooling.parameters()):
+        logger.warning(f"Under a frozen recipe, {model.pooling.join} keeps equal weights, and so takes a plain mean.")
 
 
 def fit_head(
@@ -44,7 +53,8 @@ def fit_head(
     if not isinstance(model.head, RidgeHead):
         model.standardizer.fit(extractor.pooled(train.essays), floor)
         features, held_out = extractor.head_inputs(train.essays), extractor.head_inputs(validation.essays)
-        descend(model.head, features, train.labels, held_out, validation.labels)
+        scale = model.config.scale
+        descend(model, features, train.marks_on(scale), held_out, validation.marks_on(scale))
         return None
 
     gains = _gains(model, _fit_scaling(extractor, train, tune_counts, floor))
@@ -78,20 +88,27 @@ def _fit_scaling(extractor: Extractor, train: Examples, tune_counts: bool, floor
     return choose_kernels(model, pooled, model.counts(essays), [train.labels[row] for row in sample], tune_counts)
 
 
-def descend(head: nn.Module, features: Tensor, labels: list[float], held_out: Tensor, answers: list[float]) -> None:
-    """Train the head by gradient descent, and leave it at its lowest validation error."""
-    targets, held_out_targets = features.new_tensor(labels)[:, None], features.new_tensor(answers)[:, None]
+def descend(
+    model: BertForEssayScoring, features: Tensor, marks: list[float], held_out: Tensor, answers: list[float]
+) -> None:
+    """Train the head on the model's loss by gradient descent, and leave it where that is least on held-out essays."""
+    head, low, high = model.head, model.config.score_min, model.config.score_max
+    targets, held_out_targets = features.new_tensor(marks), features.new_tensor(answers)
+
+    def loss_of(rows: Tensor, labels: Tensor) -> Tensor:
+        return model.loss_of(low + head(rows).flatten() * (high - low), labels)
+
     optimizer = torch.optim.AdamW(head.parameters(), lr=HEAD_LEARNING_RATE, fused=True)
     best_loss, best_epoch, best_weights = float("inf"), 0, head.state_dict()
     for epoch in range(HEAD_MAX_EPOCHS):
         head.train()
         for batch in torch.randperm(len(features)).split(HEAD_BATCH_SIZE):
-            nn.functional.mse_loss(head(features[batch]), targets[batch]).backward()
+            loss_of(features[batch], targets[batch]).backward()
             optimizer.step()
             optimizer.zero_grad()
         head.eval()
         with torch.no_grad():
-            loss = nn.functional.mse_loss(head(held_out), held_out_targets).item()
+            loss = loss_of(held_out, held_out_targets).item()
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(head.state_dict())
         elif epoch - best_epoch >= HEAD_PATIENCE:

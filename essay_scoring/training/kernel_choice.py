@@ -4,9 +4,9 @@ import logging
 
 from torch import Tensor
 
-from essay_scoring.model.heads import AxisFeatures, CountFeatures
-from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.reading.head_inputs import AxisFeatures, CountFeatures
 from essay_scoring.training.ridge.additions import Additions
+from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +36,7 @@ def choose_kernels(
 
 def _choose_for_counts(mapping: CountFeatures, counts: Tensor, additions: Additions, kernels: tuple) -> float:
     def block(reach: float, weight: float) -> Tensor:
-        mapping.reset_parameters()
-        mapping.frequencies /= reach
+        mapping.set_reach(reach)
         return mapping(counts) * weight**0.5
 
     reach, weight = kernels[additions.add_best(block(*kernel) for kernel in kernels)]

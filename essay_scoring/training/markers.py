@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+from datasets import Dataset
 from torch import Tensor
 
 from essay_scoring.data.rows import Row, counting_marks
 from essay_scoring.evaluation.severity import FEWEST_MARKS, Severity, severities
-from essay_scoring.model.heads import Standardizer
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.head_inputs import Standardizer
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import SPREAD_FLOOR
+from essay_scoring.training.learner import Learner
 from essay_scoring.training.length_prior import length_ranks
 from essay_scoring.training.ridge.fit import fit_ridge
+from modeling_aes import BertForEssayScoring
 
 
 def measure_markers(pooled: Tensor, counts: np.ndarray, marks: Sequence[list[Row]]) -> list[Severity]:
@@ -43,3 +47,22 @@ def without_severity(
     taken_out = {marker.marker: marker.taken_out for marker in markers}
     shifts = [fmean(taken_out.get(mark["marker"], 0) for mark in counting_marks(given)) for given in marks]
     return replace(examples, labels=scale.to_unit(np.add(examples.scores, shifts).tolist()))
+
+
+def allow_for_markers(
+    learner: Learner,
+    model: BertForEssayScoring,
+    examples: dict[str, Examples],
+    parts: dict[str, Dataset],
+    scale: ScoreScale,
+) -> dict[str, Any]:
+    """Take each marker's severity out of these examples' labels, and give what the results are to say of it."""
+    if not learner.corpus.has_markers:
+        return {}
+    essays = [essay for part in examples.values() for essay in part.essays]
+    pooled = learner.extractor(model, learner.scoring_precision, cached=True).pooled(essays)
+    marks = [given for part in parts.values() for given in part["marks"][:]]
+    markers = measure_markers(pooled, model.counts(essays).cpu().numpy(), marks)
+    for name, part in parts.items():
+        examples[name] = without_severity(examples[name], part["marks"][:], markers, scale)
+    return {"markers": [vars(marker) for marker in markers]}

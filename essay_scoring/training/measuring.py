@@ -18,21 +18,24 @@ from essay_scoring.evaluation.advice import advise, drift, unfitness
 from essay_scoring.evaluation.figures import figures, interval_figures, to_scores
 from essay_scoring.evaluation.metrics import agreement
 from essay_scoring.evaluation.statistics import bootstrap, kappa
-from essay_scoring.model.configuration_aes import EssayScoringConfig
-from essay_scoring.model.scale import ScoreScale
-from essay_scoring.results.predictions import Predictions
-from essay_scoring.results.run_result import PREFIXES, RunResult
+from essay_scoring.features.extractor import Extractor
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training import seen_essays
 from essay_scoring.training.baseline import length_baseline
-from essay_scoring.training.examples import Examples, examples_of
+from essay_scoring.training.calibration import calibrated
+from essay_scoring.training.examples import Candidate, Examples, examples_of
 from essay_scoring.training.identity import experiment_name
 from essay_scoring.training.learner import Trained
+from essay_scoring.training.predictions import Predictions
+from essay_scoring.training.run_result import PREFIXES, RunResult
 from essay_scoring.training.trait_heads import trait_scale
 from essay_scoring.version import __version__
+from modeling_aes import EssayScoringConfig
 
 logger = logging.getLogger(__name__)
 
 LIBRARIES = ("torch", "transformers", "datasets", "evaluate", "accelerate", "scikit-learn")
+TUNED_FIGURES = ("qwk", "exact_agreement", "adjacent_agreement", "pearson", "rmse", "loss")
 LOGGED = ("qwk", "qwk_uncalibrated", "qwk_length_only", "exact_agreement", "adjacent_agreement", "pearson", "rmse")
 
 
@@ -46,55 +49,105 @@ def blank_result(corpus: Corpus, split: Split, settings: dict[str, Any]) -> RunR
     return RunResult(name, split.prompt, split.fold, data, division, split.place | settings, {})
 
 
+class Measurement:
+    """A measurement gathers the figures and predictions for a split's parts, and then gives them as a result."""
+
+    def __init__(self, trained: Trained, corpus: Corpus, split: Split, settings: dict[str, Any]) -> None:
+        self.trained, self.corpus, self.split = trained, corpus, split
+        self._result, model = blank_result(corpus, split, settings), trained.model
+        self._result.traits = {name: {"scale": _bounds(scale)} for name, scale in model.config.trait_scales.items()}
+        self.examples = dict(trained.examples)
+        for name, part in split.parts.items():
+            if name not in self.examples:
+                essays = model.encode(part["text"][:], trained.tokenizer)
+                self.examples[name] = examples_of(part, essays, model.config.scale)
+            if cut := self.examples[name].truncated:
+                logger.warning(f"{cut} of {len(part)} {name} essays are cut to {model.config.window_size} tokens.")
+
+    def add(self, part: str) -> None:
+        """Measure on the validation or the test essays, if the split has any."""
+        if part in self.split.parts:
+            _measure_part(self._result, self.trained, self.corpus, self.split, part, self.examples[part])
+
+    def result(self) -> RunResult:
+        """Judge the model, and record what it takes to repeat the run."""
+        result, trained, corpus, split = self._result, self.trained, self.corpus, self.split
+        config = trained.model.config
+        result.details = dict(trained.history)
+        if "kept" in trained.history:
+            result.details["tuned"] = self._tuned_figures()
+        _judge(result)
+        if trained.examples:
+            stamp(config, result)
+        result.warnings = [*corpus.strays, *split.warnings(), *trained.warnings]
+        if result.unfit:
+            result.warnings.insert(0, result.unfit)
+        is_only_tested = not trained.examples and isinstance(split, HeldOutSplit) and "train" not in split.parts
+        verdict = (
+            _verdict_on_new_essays(result, corpus, split, config) if is_only_tested else _advice(result, split, config)
+        )
+        result.details |= {
+            "scale": _bounds(config.scale),
+            "interval_radius": config.interval_radius,
+            "confidence": config.confidence,
+            **({"grades": config.grades} if config.grades else {}),
+            **verdict,
+            "repeated_texts": split.repeated_texts,
+            "truncated": {name: part.truncated for name, part in self.examples.items()},
+            "seed": result.settings.get("seed"),
+            "scoring_precision": trained.extractor.precision,
+            "device": trained.model.device.type,
+            "world_size": torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1,
+            "threads": torch.get_num_threads(),
+            "versions": {
+                "essay-scoring": __version__,
+                "python": platform.python_version(),
+                **{name: version(name) for name in LIBRARIES},
+            },
+        }
+        return result
+
+    def _tuned_figures(self) -> dict[str, float]:
+        """Return the tuned model's own figures, whichever weights `finetune` kept."""
+        by_part, tuned = self._result.figures, self.trained.tuned
+        if tuned:
+            config, labels = self.trained.model.config, self.examples["validation"].labels
+            scale = config.scale.with_calibration()
+            scale = calibrated(scale, tuned.outputs, labels) if self._result.settings.get("calibrate") else scale
+            outputs = {"validation": tuned.outputs}
+            if "test" in by_part:
+                outputs["test"] = self._outputs_with(tuned, self.examples["test"])
+            marking = self.split.marking_scale
+            by_part = {name: figures(scale, x, self.examples[name].scores, marking) for name, x in outputs.items()}
+            for name, found in by_part.items():
+                _log_figures(f"{name.capitalize()}, of the tuned model, which was not kept", found)
+        return {PREFIXES[part] + name: found[name] for part, found in by_part.items() for name in TUNED_FIGURES}
+
+    def _outputs_with(self, candidate: Candidate, examples: Examples) -> list[float]:
+        model = self.trained.model
+        kept = {name: weights.cpu().clone() for name, weights in model.state_dict().items()}
+        model.load_state_dict(kept | candidate.weights)
+        try:
+            return Extractor(model, self.trained.extractor.precision).outputs(examples.essays)[:, 0].tolist()
+        finally:
+            model.load_state_dict(kept)
+
+
 def measure(trained: Trained, corpus: Corpus, split: Split, settings: dict[str, Any], parts: list[str]) -> RunResult:
-    """The figures and predictions for these parts, and warnings about the model."""
-    result, model, config = blank_result(corpus, split, settings), trained.model, trained.model.config
-    result.traits = {name: {"scale": _bounds(scale)} for name, scale in config.trait_scales.items()}
-    examples = dict(trained.examples)
-    for name, part in split.parts.items():
-        if name not in examples:
-            examples[name] = examples_of(part, model.encode(part["text"][:], trained.tokenizer), config.scale)
-        if cut := examples[name].truncated:
-            logger.warning(f"{cut} of {len(part)} {name} essays are cut to {config.window_size} tokens.")
-        if name in parts:
-            _measure_part(result, trained, corpus, split, name, examples[name])
-    result.details = dict(trained.history)
-    _judge(result)
-    if trained.examples:
-        stamp(config, result)
-    result.warnings = [*corpus.strays, *split.warnings(), *trained.warnings]
-    if result.unfit:
-        result.warnings.insert(0, result.unfit)
-    is_only_tested = not trained.examples and isinstance(split, HeldOutSplit) and "train" not in split.parts
-    verdict = (
-        _verdict_on_new_essays(result, corpus, split, config) if is_only_tested else _advice(result, split, config)
-    )
-    result.details |= {
-        "scale": _bounds(config.scale),
-        "interval_radius": config.interval_radius,
-        "confidence": config.confidence,
-        **({"grades": config.grades} if config.grades else {}),
-        **verdict,
-        "repeated_texts": split.repeated_texts,
-        "truncated": {name: part.truncated for name, part in examples.items()},
-        "seed": settings.get("seed"),
-        "scoring_precision": trained.extractor.precision,
-        "device": model.device.type,
-        "world_size": torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1,
-        "threads": torch.get_num_threads(),
-        "versions": {
-            "essay-scoring": __version__,
-            "python": platform.python_version(),
-            **{name: version(name) for name in LIBRARIES},
-        },
-    }
-    return result
+    measurement = Measurement(trained, corpus, split, settings)
+    for part in parts:
+        measurement.add(part)
+    return measurement.result()
+
+
+def _log_figures(title: str, found: dict[str, Any]) -> None:
+    logger.info(f"{title}: " + ", ".join(f"{name} {found[name]:.4f}" for name in LOGGED if name in found))
 
 
 def _advice(
     result: RunResult, split: Split, config: EssayScoringConfig, rows: Sequence[int] | None = None
 ) -> dict[str, Any]:
-    """From the test essays, or else the validation essays. `rows` keeps only some of them."""
+    """Advise from the test essays, or else the validation essays. `rows` keeps only some of them."""
     part = "test" if "test" in result.predictions else "validation"
     if part not in result.predictions:
         return {}
@@ -139,7 +192,7 @@ def _measure_part(
     config, part = trained.model.config, split.parts[name]
     extractor, essays = trained.extractor, examples.essays
     pooled = extractor.pooled(essays) if name == "test" or name not in trained.held_out else torch.empty(0)
-    raw = trained.held_out[name].tolist() if name in trained.held_out else trained.model.head_outputs(essays, pooled)
+    raw = trained.held_out[name].tolist() if name in trained.held_out else trained.model.outputs_for(essays, pooled)
     rows = np.array([config.earned(essay, row) for essay, row in zip(essays, raw, strict=True)])
     outputs, *trait_outputs = rows.T.tolist()
     found: dict[str, Any] = figures(config.scale, outputs, examples.scores, split.marking_scale)
@@ -150,7 +203,9 @@ def _measure_part(
     if name == "test":  # the validation essays help to set the interval and the flags' limits
         scored = trained.model.scores_from(essays, pooled, extractor.pooled)
         flags = [[flag for flag in score["flags"] if flag not in config.scorer_flags] for score in scored]
-        found |= interval_figures(list(map(config.interval, predictions.continuous)), examples.scores)
+        found |= interval_figures(
+            [config.scale.interval(x, config.interval_radius) for x in predictions.continuous], examples.scores
+        )
         found |= {"flagged": sum(map(bool, flags)) / len(flags), "flags": dict(Counter(x for y in flags for x in y))}
     scores = list(map(config.scores_of, rows.tolist())) if config.traits else []
     for (trait, scale), values in zip(config.trait_scales.items(), trait_outputs, strict=True):
@@ -163,7 +218,7 @@ def _measure_part(
             own = agreement(human[known], predicted[known], continuous[known], marking) | {"essays": int(known.sum())}
             result.traits[trait] |= {PREFIXES[name] + figure: value for figure, value in own.items()}
     result.figures[name], result.predictions[name] = found, predictions
-    logger.info(f"{name.capitalize()}: " + ", ".join(f"{x} {found[x]:.4f}" for x in LOGGED if x in found))
+    _log_figures(name.capitalize(), found)
 
 
 def _trait_marks(corpus: Corpus, part: Dataset, trait: str) -> np.ndarray:

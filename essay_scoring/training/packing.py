@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from essay_scoring.features.encoders import first_position
+from essay_scoring.reading.encoder import first_position
 
 # Encoders whose attention is plain and global. Any other trains on padded micro-batches.
 PACKABLE = ("bert", "roberta", "distilbert")

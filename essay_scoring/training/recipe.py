@@ -7,11 +7,17 @@ from typing import Any
 from essay_scoring.data.question import read_question
 from essay_scoring.errors import InputError
 from essay_scoring.settings import BACKENDS, check_range, setting
-from essay_scoring.training.trainer_settings import METRICS_FOR_BEST_MODEL, REFUSED, REFUSED_VALUES, SHAPING, STEERING
+from essay_scoring.training.trainer_settings import (
+    AFFECT_PROCESS,
+    AFFECT_RESULTS,
+    METRICS_FOR_BEST_MODEL,
+    REFUSED,
+    REFUSED_VALUES,
+)
 
 BATCH_SIZE, TUNING_BATCH_SIZE = 32, 16  # the paper's and `finetune`'s, over all processes
-FEWEST_TO_TUNE = 700  # training essays, for `best`; with fewer, the validation part is too small to judge it
-HEAD_NAMES = ("linear", "bert-finetune", "double", "lstm", "ridge")  # those of model.heads, which is slow to import
+FRAME_TOKENS = 2  # such as [CLS] and [SEP]
+PAPER_WINDOW = 510
 PRECISION_NAMES = ("auto", "fp32", "bf16", "fp16", "int8")
 
 # SGD's rate would collapse a model under Adam, so each optimiser has its own.
@@ -52,7 +58,7 @@ class Recipe:
     tune_counts: bool = setting(False, "Choose the counts' kernel for a frozen ridge head, by leave-one-out.")
     kernel_head: bool = setting(False, "Let a frozen ridge head bend along the essays' main axes, by leave-one-out.")
     head_only: bool = setting(False, "Save a frozen scorer without its encoder, in under 1 MB.")
-    ranking_loss: bool = setting(False, "Train with R2BERT's loss, which moves from ranking to regression.")
+    ranking_loss: bool = setting(False, "The same as `loss=ranking`.")
     lora_rank: int | None = setting(None, "Train low-rank adapters of this rank, not the encoder's own weights.")
     precision: str | None = setting(
         None, "The encoder's: auto, fp32, bf16, fp16 or int8. Default: auto to train, fp32 to score."
@@ -60,9 +66,16 @@ class Recipe:
     seed: int = setting(42, "For the weights, dropout and batches. Default: 42.")
     data_seed: int | None = setting(None, "For the folds and the batches. `seed` never changes the folds.")
 
-    tunes_from: int | None = None  # with this many training essays, a frozen recipe also tries tuning the encoder
     damaged_copies: bool = setting(True, "Teach the head what misspelling and the like cost. Default: the recipe's.")
     backend: str = setting("auto", "What runs a frozen encoder: auto, torch or onnxruntime. Default: auto.")
+    loss: str = setting("mse", "mse, ranking (R2BERT's) or one of your own. Default: mse.")
+    frozen_start: bool = setting(True, "Let `recipe=finetune` keep its frozen start, where that validates better.")
+    max_seq_length: int | None = setting(
+        None, "Cut each essay to this many tokens or, with `whole_essay`, each window."
+    )
+    model_revision: str | None = setting(None, "The branch, tag or commit of a model on the Hub. Default: main.")
+    cache_dir: str | None = setting(None, "Where downloads from the Hub are kept.")
+    trust_remote_code: bool = setting(False, "Run the code of a tokenizer, or of a saved scorer's own poolers or head.")
 
     @classmethod
     def frozen(cls, **changes: Any) -> "Recipe":
@@ -71,8 +84,8 @@ class Recipe:
 
     @classmethod
     def best(cls, **changes: Any) -> "Recipe":
-        """The most accurate that has been measured. What it holds may change from release to release."""
-        choices = {"fit_on_validation": True, "tune_counts": True, "tunes_from": FEWEST_TO_TUNE}
+        """Use the most accurate recipe that has been measured. What it holds may change from release to release."""
+        choices = {"fit_on_validation": True, "tune_counts": True}
         return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **choices).but(**changes)
 
     @classmethod
@@ -83,14 +96,16 @@ class Recipe:
 
     @classmethod
     def paper(cls, **changes: Any) -> "Recipe":
-        """That of Boquio and Naval (2024)."""
+        """Follow Boquio and Naval (2024)."""
         trainer = {**SCHEDULE, "optim": "sgd", "num_train_epochs": 100}
         text: dict[str, Any] = {"clean_text": True, "whole_essay": False, "answer_only": False}
         text["damaged_copies"] = False
         return cls("paper", fits_head_first=False, trainer=trainer, calibrate=False, **text).but(**changes)
 
     def but(self, **changes: Any) -> "Recipe":
-        """A copy with these settings changed."""
+        """Return a copy with these settings changed."""
+        if changes.get("max_seq_length"):  # as in transformers' examples, it cuts
+            changes.setdefault("whole_essay", False)
         own = {field.name: changes.pop(field.name) for field in fields(self) if field.name in changes}
         return replace(self, **{"trainer": {**self.trainer, **changes}, **own})
 
@@ -99,12 +114,21 @@ class Recipe:
         values = {**vars(self), **self.trainer}
         _check_values(values)
         for name in self.trainer:
-            if name not in SHAPING | STEERING:
+            if name not in AFFECT_RESULTS | AFFECT_PROCESS:
                 raise InputError(f"`{name}` is refused: {REFUSED.get(name, 'it is no setting of a recipe')}.")
-        needs_trainer = [name for name in ("early_stopping_patience", "ranking_loss", "lora_rank") if values[name]]
-        idle = [*sorted(self.trainer.keys() & SHAPING - {"tf32"}), *needs_trainer]
-        if idle and not (self.trains_encoder or tuning_of(self)):
+        needs_trainer = [name for name in ("early_stopping_patience", "lora_rank") if values[name]]
+        idle = [*sorted(self.trainer.keys() & AFFECT_RESULTS - {"tf32"}), *needs_trainer]
+        if idle and not self.trains_encoder:
             raise InputError(f"`{idle[0]}` would have no effect: `recipe={self.name}` does not use the Trainer.")
+        if self.ranking_loss and self.loss not in ("mse", "ranking"):
+            raise InputError(f"`ranking_loss` contradicts `loss={self.loss}`.")
+        if self.loss_name != "mse" and self.is_ridge:
+            raise InputError(
+                f"`loss={self.loss_name}` would have no effect: a frozen ridge head is fitted in closed form.",
+                hint="Use another `head`, or `recipe=finetune`.",
+            )
+        if not self.frozen_start and not self.trains_encoder:
+            raise InputError(f"`frozen_start=False` would have no effect: `recipe={self.name}` tunes nothing.")
         for name in ("fit_on_validation", "tune_counts", "kernel_head"):
             if values[name] and not self.is_ridge:
                 raise InputError(f"`{name}` needs `recipe=frozen` with the ridge head, which leave-one-out can check.")
@@ -116,6 +140,10 @@ class Recipe:
             raise InputError("`question` needs `answer_only`.")
         if self.tune_counts and not self.use_counts:
             raise InputError("`tune_counts` needs `use_counts`.")
+
+    @property
+    def loss_name(self) -> str:
+        return "ranking" if self.ranking_loss else self.loss
 
     @property
     def is_ridge(self) -> bool:
@@ -131,12 +159,19 @@ class Recipe:
         return self.question and read_question(self.question)
 
     @property
+    def window_size(self) -> int | None:
+        """An essay's tokens in one window, or None for as many as the encoder can read."""
+        if self.max_seq_length:
+            return self.max_seq_length - FRAME_TOKENS
+        return None if self.whole_essay else PAPER_WINDOW
+
+    @property
     def split_seed(self) -> int:
-        """Not `seed`, so that runs with different seeds are tested on the same essays."""
+        """The folds do not follow `seed`, so that runs with different seeds are tested on the same essays."""
         return 42 if self.data_seed is None else self.data_seed
 
     def batch_size(self, processes: int) -> int:
-        """Over all processes and accumulation steps. With too few steps, `finetune` plans a smaller one."""
+        """Return the batch over all processes and accumulation steps. With few steps, `finetune` plans a smaller one."""
         at_once = TUNING_BATCH_SIZE if self.fits_head_first else BATCH_SIZE
         if "per_device_train_batch_size" in self.trainer:
             at_once = self.trainer["per_device_train_batch_size"] * processes
@@ -172,19 +207,11 @@ class Recipe:
 RECIPES = {"paper": Recipe.paper, "finetune": Recipe.finetune, "frozen": Recipe.frozen, "best": Recipe.best}
 
 
-def tuning_of(recipe: Recipe) -> Recipe | None:
-    """The tuning that a frozen recipe also tries, unless another setting needs the encoder as it is."""
-    if recipe.tunes_from is None or recipe.head_only or recipe.kernel_head or recipe.precision == "int8":
-        return None
-    trainer = {**TUNING_SCHEDULE, **recipe.trainer}
-    return replace(
-        recipe, trains_encoder=True, trainer=trainer, tunes_from=None, fit_on_validation=False, tune_counts=False
-    )
-
-
 def _check_values(values: dict[str, Any]) -> None:
     check_range(values, "num_train_epochs learning_rate max_steps gradient_accumulation_steps", zero=False)
     check_range(values, "per_device_train_batch_size per_device_eval_batch_size", zero=False)
+    if values["max_seq_length"] is not None and values["max_seq_length"] <= FRAME_TOKENS:
+        raise InputError(f"`max_seq_length` counts {FRAME_TOKENS} special tokens, so it must be larger.")
     check_range(values, "lora_rank", zero=False, below=1025)
     check_range(values, "weight_decay max_grad_norm warmup_steps early_stopping_patience adam_epsilon")
     check_range(values, "head_dropout adam_beta1 adam_beta2", below=1)
@@ -193,7 +220,6 @@ def _check_values(values: dict[str, Any]) -> None:
         if values.get(name) == value:
             raise InputError(f"`{name}={value}` is refused: {reason}.")
     choices = {
-        "head": HEAD_NAMES,
         "precision": PRECISION_NAMES,
         "backend": BACKENDS,
         "optim": (*OPTIMIZERS, *OPTIMIZER_SPELLINGS),

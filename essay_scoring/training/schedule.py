@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from torch import nn
 from transformers import TrainingArguments
 
-from essay_scoring.model.modeling_aes import BertForEssayScoring
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.recipe import TUNING_BATCH_SIZE, Recipe
+from modeling_aes import BertForEssayScoring
 
 EPOCHS, STEPS, SMALLEST_BATCH = 4, 256, 4
 # In weights times tokens: about an hour on two cores. A count, unlike a timing, is the same when a run resumes.
@@ -26,7 +26,7 @@ class Schedule:
 
 
 def planned_settings(recipe: Recipe) -> set[str]:
-    """Those that the user left open, in a tuning from a frozen start."""
+    """Name the settings that the user left open, in a tuning from a frozen start."""
     given, planned = recipe.trainer.keys(), set[str]()
     if not (recipe.trains_encoder and recipe.fits_head_first):
         return planned

@@ -36,7 +36,7 @@ def is_training_file(trained_on: Mapping[str, Any], checksum: str | None) -> boo
 
 
 def were_seen(trained_on: Mapping[str, Any], texts: Sequence[str], checksum: str | None) -> np.ndarray | None:
-    """For each text, whether the scorer learnt from it. `checksum` is that of their file.
+    """Tell for each text whether the scorer learnt from it. `checksum` is that of their file.
 
     A scorer from a release that kept no digests knows only its own file. For any other, the answer is None.
     """

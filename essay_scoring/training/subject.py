@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from essay_scoring.model.format2_passages import Words, word_hash
-from essay_scoring.model.format3_detector import inputs_of, log_odds_of, measures_of, most_suspect
-from essay_scoring.model.format3_sentences import STEMS, ClassStatistics, Sentences, unit
-from essay_scoring.model.format3_writing import DICTIONARY_BITS
-from essay_scoring.model.text import Reader
+from essay_scoring.reading.detector import inputs_of, log_odds_of, measures_of, most_suspect
+from essay_scoring.reading.sentences import STEMS, ClassStatistics, Sentences, unit
+from essay_scoring.reading.text import Reader
+from essay_scoring.reading.words import Words, word_hash
+from essay_scoring.reading.writing import DICTIONARY_BITS
 
 GENERAL_WEIGHTS = Path(__file__).with_name("general_weights.json")  # `benchmarks.validity.general_weights` writes it
 FEWEST_USERS = 3  # a rarer word, which might be a name, leaves no trace in the model
@@ -52,7 +52,7 @@ def _general_weights() -> dict[str, Any]:
 
 
 def fit_general_vector(reader: Reader) -> None:
-    """By Zipf's law, from each word's place in the vocabulary."""
+    """Fit the mean embedding of general text by Zipf's law, from each word's place in the vocabulary."""
     assert reader.embed
     tokens = np.flatnonzero(reader.statistics.is_word)[:GENERAL_WORDS]
     weights = reader.statistics.token_weights[tokens] / np.arange(4, len(tokens) + 4)

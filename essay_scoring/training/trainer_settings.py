@@ -1,6 +1,6 @@
-"""What each field of `TrainingArguments` does here: it shapes the model, only steers the run, or is refused."""
+"""What each field of `TrainingArguments` does here: it affects the results, affects only the process, or is refused."""
 
-SHAPING = {
+AFFECT_RESULTS = {
     *("per_device_train_batch_size", "gradient_accumulation_steps", "num_train_epochs", "max_steps"),
     *("learning_rate", "lr_scheduler_type", "lr_scheduler_kwargs", "warmup_steps", "max_grad_norm"),
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon"),
@@ -8,7 +8,7 @@ SHAPING = {
     *("dataloader_drop_last", "tf32"),
 }
 
-STEERING = {
+AFFECT_PROCESS = {
     *("use_cpu", "full_determinism", "local_rank"),
     *("per_device_eval_batch_size", "skip_memory_metrics", "load_best_model_at_end"),
     *("activation_checkpointing", "activation_checkpointing_kwargs"),
@@ -22,7 +22,7 @@ STEERING = {
 
 _REFUSALS = {
     "`precision` sets the encoder's precision, and the head stays fp32": "bf16_full_eval fp16_full_eval",
-    "the loss is the mean squared error of one score for each essay": (
+    "the loss is a regression on one mark for each essay": (
         "label_smoothing_factor average_tokens_across_devices label_names"
     ),
     "length predicts score, so each batch is drawn at random and sorted only inside itself": (

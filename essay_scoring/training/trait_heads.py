@@ -13,8 +13,8 @@ from essay_scoring.data.scales import gap_warnings, infer_scale
 from essay_scoring.data.splitting import FEWEST_IN_PART
 from essay_scoring.errors import InputError
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import Standardizer
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.head_inputs import Standardizer
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.examples import Examples
@@ -84,7 +84,7 @@ class TraitFit:
             self._add_head(*zip(*kept, strict=True))
 
     def _scale(self, name: str, fitted_on: np.ndarray, bounds: list[float] | None) -> ScoreScale | None:
-        """From the training and validation scores. None if the trait cannot be learnt for this prompt."""
+        """Infer a trait's scale without the test essays, or return None if it cannot be learnt for this prompt."""
         seen, count = _known(fitted_on) + _known(self.human["validation"][name]), len(_known(fitted_on))
         if count < FEWEST_IN_PART["train"] or len(set(_known(fitted_on))) == 1:
             if any(_known(part[name]) for part in self.human.values()):

@@ -7,9 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.confidence import Confidence
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.confidence import Confidence
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.calibration import COVERAGE
 from essay_scoring.training.confidence_fit import LOGISTIC_DEVIATION, even_cuts
 from essay_scoring.training.frozen import SPREAD_FLOOR

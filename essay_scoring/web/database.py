@@ -5,12 +5,12 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.class_list import ClassList
+from essay_scoring.classroom.records import Score, Submission
+from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.marks import pass_score
 from essay_scoring.data.rubric import Rubric
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.records import Score, Submission
-from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web import records
 
 FORMAT_VERSION = 3
@@ -29,7 +29,7 @@ Connection = sqlite3.Connection
 
 
 def read_facts(db: Connection, *names: str) -> list[Any]:
-    """With None for one that is not there."""
+    """Read the named facts, with None for one that is not there."""
     query = f"SELECT name, value FROM facts WHERE name IN ({', '.join('?' for _ in names)})"
     values = {name: value for name, value in db.execute(query, names)}
     return [json.loads(values.get(name, "null")) for name in names]
@@ -60,7 +60,7 @@ def facts_of(assignment: Assignment) -> dict[str, Any]:
         "grade_column": assignment.grade_column,
         "conversion": assignment.conversion,
         "review_share": assignment.review_share,
-        "final_lesson": records.lesson_record(assignment.final_lesson),
+        "final_lesson": records.training_marks_record(assignment.final_training_marks),
     }
 
 
@@ -105,7 +105,7 @@ def _submission(row: sqlite3.Row, is_unfit: bool) -> Submission:
 def read_assignment(db: Connection) -> Assignment:
     scheme = read_scheme(db)
     names = "roster", "is_unfit", "pass_mark", "question", "grade_column", "conversion", "final_lesson"
-    roster, is_unfit, pass_mark, question, grade_column, conversion, final_lesson = read_facts(db, *names)
+    roster, is_unfit, pass_mark, question, grade_column, conversion, final_marks = read_facts(db, *names)
     title, feedback, moderation, review_share = read_facts(
         db, "title", "feedback_settings", "moderation", "review_share"
     )
@@ -117,7 +117,7 @@ def read_assignment(db: Connection) -> Assignment:
         question,
         grade_column,
         conversion,
-        records.lesson_from(final_lesson),
+        records.training_marks_from(final_marks),
         title,
         records.feedback_from(feedback),
         records.moderation_from(moderation),

@@ -5,15 +5,15 @@ import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
 
+from essay_scoring.classroom.authors import authors_in
+from essay_scoring.classroom.ids import PLAIN, id_columns
+from essay_scoring.classroom.intake import Columns
+from essay_scoring.classroom.records import Author, Mark, Submission
+from essay_scoring.classroom.upload import Choices, Upload
 from essay_scoring.data.cells import identifier
-from essay_scoring.data.marks import Marks
+from essay_scoring.data.marks import grades_of, mark_value
 from essay_scoring.data.tables import Table
-from essay_scoring.marking.authors import authors_in
-from essay_scoring.marking.ids import PLAIN, id_columns
-from essay_scoring.marking.intake import Columns
-from essay_scoring.marking.records import Author, Mark, Submission
-from essay_scoring.marking.upload import Choices, Upload
-from essay_scoring.model import format2_typography, format3_markup
+from essay_scoring.reading import markup, older_scorers
 from essay_scoring.web import records
 from essay_scoring.web.database import read_facts, read_scheme, write_facts
 
@@ -43,7 +43,7 @@ def _chosen_columns(db: sqlite3.Connection, table: Table, essays: list[sqlite3.R
         holding({essay["row"]: essay["text"] for essay in essays}, str),
         holding(names, str.strip),
         id_column,
-        holding(marks, lambda cell: (Marks(grades) if grades else Marks.of([cell])).value(cell.strip())),
+        holding(marks, lambda cell: mark_value(cell.strip(), grades or grades_of([cell]))),
     )
 
 
@@ -76,7 +76,7 @@ def migrate_from_format_1(db: sqlite3.Connection) -> None:
 
 
 def _moved_spans(text: str, annotations: records.Record) -> records.Record:
-    before, after = format2_typography.plain_text(text), format3_markup.plain_text(text)
+    before, after = older_scorers.without_tags(text), markup.plain_text(text)
     if before.text == after.text:
         return annotations
 

@@ -6,12 +6,9 @@ Every key is spelt out here, so renaming a field of a class changes nothing on a
 from collections.abc import Iterable
 from typing import Any
 
-from essay_scoring.data.tables import Fault, LeftOut, Table
-from essay_scoring.evaluation.advice import Advice
-from essay_scoring.evaluation.severity import Severity
-from essay_scoring.marking.assignment import Lesson
-from essay_scoring.marking.intake import Columns
-from essay_scoring.marking.records import (
+from essay_scoring.classroom.assignment import TrainingMarks
+from essay_scoring.classroom.intake import Columns
+from essay_scoring.classroom.records import (
     Annotations,
     Author,
     Comment,
@@ -22,8 +19,11 @@ from essay_scoring.marking.records import (
     Note,
     Submission,
 )
-from essay_scoring.marking.upload import Choices, Upload
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.classroom.upload import Choices, Upload
+from essay_scoring.data.tables import Fault, LeftOut, Table
+from essay_scoring.evaluation.advice import Advice
+from essay_scoring.evaluation.severity import Severity
+from essay_scoring.reading.scale import ScoreScale
 
 Record = dict[str, Any]
 
@@ -78,16 +78,16 @@ def marks_from(record: list[Record]) -> list[Mark]:
     return [Mark(mark["value"], "teacher", tuple(mark["criteria"]), mark["marker"], mark["time"]) for mark in record]
 
 
-def lesson_record(lesson: Lesson | None) -> Record | None:
-    if not lesson:
+def training_marks_record(marks: TrainingMarks | None) -> Record | None:
+    if not marks:
         return None
-    return {"marks": [[row, marks_record(marks)] for row, marks in lesson.marks.items()], "essays": lesson.essays}
+    return {"marks": [[row, marks_record(given)] for row, given in marks.marks.items()], "essays": marks.essays}
 
 
-def lesson_from(record: Record | None) -> Lesson | None:
+def training_marks_from(record: Record | None) -> TrainingMarks | None:
     if not record:
         return None
-    return Lesson({row: tuple(marks_from(marks)) for row, marks in record["marks"]}, record["essays"])
+    return TrainingMarks({row: tuple(marks_from(marks)) for row, marks in record["marks"]}, record["essays"])
 
 
 def feedback_record(feedback: FeedbackSettings) -> Record:

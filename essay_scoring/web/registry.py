@@ -14,9 +14,10 @@ from accelerate import PartialState
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
+from essay_scoring.features.fused.runner import treat_as_fixed
 from essay_scoring.features.saved import SCORING_FILES, loading, saved_settings, scorer_digest
 from essay_scoring.files import digest
-from essay_scoring.model.head_only import fingerprint
+from essay_scoring.reading.head_only import fingerprint
 from essay_scoring.scorer import EssayScorer, score_texts
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class Served:
 
 
 def _stamp(folder: Path | None) -> Stamp:
-    """Empty unless the folder has both settings and weights."""
+    """Stamp a scorer's files. The stamp is empty unless the folder has both settings and weights."""
     try:
         files = (
             [folder / name for name in SCORING_FILES if name in SCORING_FILES[:2] or (folder / name).exists()]
@@ -158,6 +159,7 @@ class ScorerRegistry:
         gc.collect()  # the encoder that was just read is in a cycle, and holds the whole mapping
         model.encoder.saved_shape = shape
         self._encoders.setdefault(key, model.encoder)
+        treat_as_fixed(model.encoder)
         tokenizer = load_tokenizer(source)
         if tokenizer.is_fast:
             rules = digest([tokenizer.backend_tokenizer.to_str(), tokenizer.special_tokens_map])

@@ -2,18 +2,18 @@
 
 import time
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.feedback import comments
+from essay_scoring.classroom.feedback.spelling import WORD, is_a_word
+from essay_scoring.classroom.records import Note
+from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.classroom.upload import Upload
 from essay_scoring.data import asap
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.rubric import Rubric, read_rubric
 from essay_scoring.data.tables import Table
-from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.feedback import comments
-from essay_scoring.marking.feedback.spelling import WORD, is_a_word
-from essay_scoring.marking.records import Note
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.upload import Upload
-from essay_scoring.model.scale import adding_up
+from essay_scoring.reading.scale import adding_up
 from essay_scoring.web.store import Details, StoredAssignment
 
 TITLE = "Sample class (model-written essays)"

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.records import Score
+from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.classroom.upload import Choices, Upload
 from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.evaluation.advice import Advice
 from essay_scoring.evaluation.severity import Severity
-from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.records import Score
-from essay_scoring.marking.scheme import MarkScheme
-from essay_scoring.marking.upload import Choices, Upload
-from essay_scoring.results.run_result import RunResult
+from essay_scoring.training.run_result import RunResult
 from essay_scoring.web import database, records
 from essay_scoring.web.database import FORMAT_VERSION, SCHEMA, read_facts, write_facts
 from essay_scoring.web.migration import MIGRATIONS
@@ -65,7 +65,7 @@ class Download:
 def _work_of(assignment: Assignment) -> tuple:
     """All that the scores depend on."""
     rows = [essay.row for essay in assignment.essays]
-    return assignment.lesson, rows, assignment.scheme.shape, assignment.question
+    return assignment.training_marks, rows, assignment.scheme.shape, assignment.question
 
 
 class StoredAssignment:
@@ -131,7 +131,7 @@ class StoredAssignment:
         return Details(*self._read("started", "scorer", "earlier"))
 
     def reading(self) -> dict[str, Any] | None:
-        """Its recipe's `encoder`, `pooling` and `precision`. None until it has learnt, or if an earlier release did."""
+        """Return the class's `encoder`, `pooling` and `precision`, or None if no learning has recorded them."""
         return self._read("reading")[0]
 
     def set_reading(self, encoder: str, pooling: str, precision: str | None) -> None:
@@ -196,7 +196,7 @@ class StoredAssignment:
     def set_scores(
         self, scores: Mapping[int, Score | None], scheme: MarkScheme, revision: int, result: RunResult | None
     ) -> None:
-        """Unless she has changed the scheme since these were worked out. `result` is that of the training."""
+        """Store the scores, unless she has changed the scheme meanwhile. `result` is that of the training."""
         facts = {
             "learnt_revision": revision,
             "advice": records.advice_record(Advice(**result.details["advice"]) if result else None),
@@ -208,7 +208,7 @@ class StoredAssignment:
                 changes.take_scores(assignment, scores)
 
     def copy_to(self, path: Path) -> None:
-        """With nothing in it that has been deleted or written over."""
+        """Write a copy with nothing in it that has been deleted or written over."""
         with self._open() as db, closing(sqlite3.connect(path, isolation_level=None)) as copy:
             db.backup(copy)
             copy.execute("VACUUM")

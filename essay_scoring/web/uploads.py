@@ -10,16 +10,15 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from essay_scoring.classroom.upload import Upload
 from essay_scoring.data.columns import name_columns
 from essay_scoring.data.content import check_size, parsing, read_bytes
 from essay_scoring.data.formats import is_workbook, read_table
 from essay_scoring.data.formats.submissions import File, members_of, read_files
 from essay_scoring.data.formats.workbook import read_every_sheet
 from essay_scoring.data.rubric import Rubric, rubric_in
-from essay_scoring.data.tables import Fault, Table, stacked
+from essay_scoring.data.tables import UNREAD, Fault, Table, stacked
 from essay_scoring.errors import InputError
-from essay_scoring.marking.records import UNREAD
-from essay_scoring.marking.upload import Upload
 
 Sent = tuple[str, IO[bytes]]  # a file's own name, which never becomes a path, and its content
 
@@ -33,7 +32,7 @@ def _suffix(name: str) -> str:
 
 @contextmanager
 def _on_disk(sent: Sent, folder: Path) -> Iterator[Path]:
-    """It lies in `folder` only while it is read. An error has the file's own name."""
+    """The upload lies in `folder` only while it is read. An error has the file's own name."""
     name, content = sent
     path = folder / f"upload-{id(content)}{_suffix(name) if _suffix(name) in SHEETS else ''}"
     try:
@@ -47,7 +46,7 @@ def _on_disk(sent: Sent, folder: Path) -> Iterator[Path]:
 
 
 def read_essays(sent: list[Sent], folder: Path) -> Upload:
-    """One sheet, or any number of documents and zips."""
+    """Read one sheet, or any number of documents and zips."""
     if not sent:
         raise InputError("Choose a zip, some documents or a spreadsheet.")
     name = sent[0][0] if len(sent) == 1 else SEVERAL
@@ -84,7 +83,7 @@ def _named_apart(files: list[File]) -> Iterator[File]:
 
 
 def read_class_list(sent: Sent, folder: Path) -> Table:
-    """Of a workbook, the pupils on every sheet that has any."""
+    """Read a class list or, of a workbook, the pupils on every sheet that has any."""
     with _on_disk(sent, folder) as path:
         content = read_bytes(path)
         if not is_workbook(content, path):
@@ -100,7 +99,7 @@ def read_sent_rubric(sent: Sent, folder: Path) -> Rubric:
 
 
 def read_one_essay(sent: Sent) -> tuple[str, Fault | None]:
-    """Its text, and what of it was not read."""
+    """Return a file's text, and what of it was not read."""
     with ExitStack() as archives:
         table = read_files(sent[0], _files_in(sent, archives), kind="file")
     fault = table.faults.get(0)

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from essay_scoring.classroom import changes, learning
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.feedback.offers import texts_to_encode
+from essay_scoring.classroom.feedback.proofreader import lints_in
+from essay_scoring.classroom.scoring.tables import score_submissions
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.features.places import caching_in
 from essay_scoring.features.sentences import SentenceVectors
-from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.feedback.offers import texts_to_encode
-from essay_scoring.marking.feedback.proofreader import lints_in
 from essay_scoring.progress import Progress, watching
-from essay_scoring.scorer import EssayScorer, score_submissions
-from essay_scoring.scoring import classes
+from essay_scoring.scorer import EssayScorer
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.registry import ScorerRegistry
@@ -30,7 +30,7 @@ READING = "Reading the essays"
 
 
 class _Stopped(BaseException):
-    """Not an Exception, which the library would report as a fault."""
+    """This is not an Exception, which the library would report as a fault."""
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Worker:
             job.stop = True
 
     def delete(self, stored: StoredAssignment) -> None:
-        """Once its work has stopped, so that nothing is written afterwards."""
+        """Delete an assignment once its work has stopped, so that nothing is written afterwards."""
         with suppress(EssayScoringError):
             self.stop(stored)
         if self.job_for(stored):
@@ -163,22 +163,22 @@ class Worker:
         self._last_scorer = {}  # so that two are never in memory
         name = stored.details().scorer
         if not name:
-            scorer = classes.train_on_class(assignment, self._recipe_for(stored), self._earlier_scorer(stored))
+            scorer = learning.train_on_class(assignment, self._recipe_for(stored), self._earlier_scorer(stored))
         elif folder := self.registry.path_of(name):
-            scorer = classes.load_for_class(assignment, folder, self.recipe)
+            scorer = learning.load_for_class(assignment, folder, self.recipe)
         else:
             raise InputError(f"The saved scorer {name} is no longer there.")
         self._last_scorer = {wanted: scorer}
         return scorer
 
     def _earlier_scorer(self, stored: StoredAssignment) -> Path | None:
-        """It is learnt once. After that, the earlier assignment may change or go."""
+        """The earlier assignment's scorer is learnt once. After that, the earlier assignment may change or go."""
         key = stored.details().earlier
         earlier = self.store.find(key) if key else None
         if earlier and not stored.earlier_scorer.is_dir():
             its_start = earlier.earlier_scorer if earlier.earlier_scorer.is_dir() else None
             with caching_in(earlier.cache):
-                scorer = classes.train_on_class(
+                scorer = learning.train_on_class(
                     earlier.load(), self._recipe_for(earlier).but(head_only=True), its_start
                 )
             if scorer and not scorer.is_unfit:
@@ -228,7 +228,7 @@ class Worker:
         if scorer:
             score_submissions(scorer, assignment.essays)
         elif state.learnt_revision is None:
-            classes.read_class_ahead(assignment, self._recipe_for(stored))
+            learning.read_class_ahead(assignment, self._recipe_for(stored))
         recipe = self._recipe_for(stored)
         folder = Path(recipe.encoder)
         encoder = str(folder.resolve()) if folder.is_dir() else recipe.encoder
@@ -253,6 +253,6 @@ class Worker:
         scorer = self._scorer_for(stored, state, assignment)
         if not scorer:
             raise InputError("There are too few marks to learn from.")
-        explained = classes.explained_score(scorer, assignment, assignment.submissions[row])
+        explained = learning.explained_score(scorer, assignment, assignment.submissions[row])
         with stored.editing() as latest:
             changes.take_explanation(latest.submissions[row], explained)

@@ -15,16 +15,14 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from essay_scoring.cli import console
 from essay_scoring.cli.arguments import parse_command
-from essay_scoring.cli.parser import build_parser
+from essay_scoring.cli.parser import OPTIONS, build_parser
 from essay_scoring.errors import InputError
-from essay_scoring.export.settings import UploadSettings
 from essay_scoring.features import runtime
+from essay_scoring.runs.scoring_settings import ScoringSettings
 from essay_scoring.runs.settings import RunSettings
-from essay_scoring.scoring.settings import ScoringSettings
-from essay_scoring.training.recipe import HEAD_NAMES
-from essay_scoring.training.trainer import training_arguments
-from essay_scoring.training.trainer_settings import REFUSED, SHAPING, STEERING
-from modeling_aes import HEADS
+from essay_scoring.training.arguments import training_arguments
+from essay_scoring.training.export.settings import UploadSettings
+from essay_scoring.training.trainer_settings import AFFECT_PROCESS, AFFECT_RESULTS, REFUSED
 
 
 def test_the_paper_recipe_and_explicit_options():
@@ -33,7 +31,7 @@ def test_the_paper_recipe_and_explicit_options():
     assert (recipe.pooling, recipe.head, recipe.head_dropout) == ("ahs-max-wlcc", "double", 0.1)
     assert recipe.clean_text and not (recipe.whole_essay or recipe.calibrate or recipe.use_counts)
     assert (training.num_train_epochs, training.max_grad_norm, recipe.batch_size(1)) == (100, 1.0, 32)
-    assert recipe.early_stopping_patience == 0 and set(HEADS) == set(HEAD_NAMES)
+    assert recipe.early_stopping_patience == 0
     # These are TrainingArguments' own defaults, which must still beat the recipe's.
     training = training_arguments(
         parse_command(["--recipe", "paper", "--learning_rate", "5e-5", "--num_train_epochs", "3"]).recipe
@@ -56,7 +54,7 @@ def test_every_trainer_option_parses_as_in_transformers_or_is_refused_with_a_rea
                 parse_command(words)
         else:
             mine, theirs = (getattr(parser.parse_args(words), action.dest) for parser in (ours, stock))
-            assert action.dest in SHAPING | STEERING and repr(mine) == repr(theirs), words
+            assert action.dest in AFFECT_RESULTS | AFFECT_PROCESS and repr(mine) == repr(theirs), words
 
 
 def test_options_reach_the_trainer():
@@ -93,6 +91,7 @@ def test_only_the_command_line_spells_an_option():
     ("flag", "status", "text"),
     [
         ("--help", 0, "--learning_rate"),
+        ("--version", 0, "essay-scoring 0."),
         ("--poling", 2, "unrecognized"),
         ("--torch_compile", 2, "refused"),
         ("--fold=x", 2, "'x'"),
@@ -128,6 +127,15 @@ def test_the_accelerate_config_loads():
         ("--do_eval", "must be a saved scorer"),
         (f"{FROZEN} --learning_rate 0.1", "would have no effect"),
         (f"{FROZEN} --lora_rank 2", "would have no effect"),
+        (f"{FROZEN} --ranking_loss", "closed form"),
+        (f"{FROZEN} --no_frozen_start", "would have no effect"),
+        ("--recipe best --num_train_epochs 2", "would have no effect"),
+        ("--loss hinge", "Choose from mse, ranking"),
+        ("--max_seq_length 2", "special tokens"),
+        ("--max_train_samples 0", "above 0"),
+        ("--max_train_samples 4", "too few essays"),
+        ("--model_revision v2", "is a folder"),
+        ("--plugin nowhere.py", "not a Python file"),
         ("--tune_counts", "needs --recipe frozen"),
         ("--kernel_head", "needs --recipe frozen"),
         (f"{FROZEN} --tune_counts --no_use_counts", "needs --use_counts"),
@@ -192,3 +200,19 @@ def test_a_task_inside_another_logs_only_its_progress(monkeypatch, caplog):
     assert {line.split(",")[0] for line in caplog.messages} == {
         f"{task}: {share}% done" for task in ("Training", "Encoding") for share in (0, 50)
     }
+
+
+def test_help_fits_two_screens_and_its_topics_hold_every_option(capsys):
+    def help_for(*topic):
+        with pytest.raises(SystemExit):
+            parse_command(["--help", *topic])
+        return capsys.readouterr().out
+
+    def named_in(text):
+        return {name.removeprefix("no_") for name in re.findall(r"--(\w+)", text)} - {"help", "version", ""}
+
+    overview = help_for()
+    assert len(overview.splitlines()) <= 48 and max(map(len, overview.splitlines())) <= 100
+    assert {"pooling", "plugin", "max_seq_length"} <= named_in(overview) <= OPTIONS
+    assert "roster_file" not in overview and "roster_file" in help_for("scoring")
+    assert named_in(help_for("all")) == OPTIONS - REFUSED.keys()

@@ -1,20 +1,15 @@
 import json
-import os
 import zipfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import FROZEN, ROOT, SAMPLE, read_rows, results_of, sample_rows, write_rows
+from helpers import ASAP, ASAP_DIR, FROZEN, SAMPLE, needs_asap, read_rows, results_of, sample_rows, write_rows
 
 from essay_scoring.data.corpus import load_corpus
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splitting import make_splits
-from essay_scoring.model.scale import ScoreScale
-
-ASAP_DIR = Path(os.environ.get("ASAP_DIR", ROOT / "data")).resolve()
-ASAP = ASAP_DIR / "training_set_rel3.tsv"
-needs_asap = pytest.mark.skipif(not ASAP.exists(), reason="ASAP is not in data/ or $ASAP_DIR")
+from essay_scoring.reading.scale import ScoreScale
 
 
 def splits_of(**flags):

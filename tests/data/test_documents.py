@@ -10,8 +10,8 @@ from essay_scoring.data import documents
 from essay_scoring.data.documents.capped import Cap
 from essay_scoring.data.formats import read_table
 from essay_scoring.errors import InputError
-from essay_scoring.model.format2_housekeeping import housekeeping
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.reading.housekeeping import housekeeping
+from essay_scoring.reading.older_scorers import without_tags
 
 
 def read(name, content):
@@ -139,7 +139,7 @@ def test_no_module_is_imported_from_the_class_s_folder(monkeypatch):
     ],
 )
 def test_a_tag_that_a_pupil_writes_about_hides_nothing(text):
-    assert plain_text(text).text == text
+    assert without_tags(text).text == text
 
 
 @pytest.mark.parametrize(

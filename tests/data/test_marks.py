@@ -10,13 +10,13 @@ import xlwt
 from documents import unzipped, zipped
 from helpers import write_rows
 
+from essay_scoring.classroom.intake import read_unscored
 from essay_scoring.data.corpus import choose_prompts, choose_scale, load_corpus
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.data.splitting import make_splits
 from essay_scoring.errors import InputError
-from essay_scoring.marking.intake import read_unscored
-from essay_scoring.model.scale import format_score
+from essay_scoring.reading.scale import format_score
 
 WHOLE = [1, 2, 3, 4, 5] * 12
 

@@ -4,7 +4,7 @@ import pytest
 
 from essay_scoring import InputError
 from essay_scoring.data.rubric import Rubric, built_in_rubrics, read_rubric, typed_rubric
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 
 
 def rubric_of(text):

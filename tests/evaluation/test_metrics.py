@@ -4,8 +4,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.errors import InputError
-from essay_scoring.evaluation.metrics import QuadraticWeightedKappa, agreement
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.evaluation.kappa_metric import QuadraticWeightedKappa
+from essay_scoring.evaluation.metrics import agreement
+from essay_scoring.reading.scale import ScoreScale
 
 
 def qwk(predictions, references, scale):

@@ -5,8 +5,10 @@ import torch
 from helpers import make_encoder, mixed_texts, scorer
 
 from essay_scoring import InputError
+from essay_scoring.features import entries
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.features.fused import graph, runner
+from modeling_aes import MaxPooler
 
 
 @pytest.fixture(autouse=True)
@@ -60,3 +62,23 @@ def test_anything_else_goes_to_torch_or_is_refused(tmp_path, family, pooling):
     torch.testing.assert_close(*both(model, tokenizer, backend="auto"))
     with pytest.raises(InputError, match="runs only a BERT"):
         both(model, tokenizer)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_a_step_that_raises_no_version_is_noticed(small_encoder, precision):
+    model, tokenizer = scorer(small_encoder, "lhs-mean")
+    before = both(model, tokenizer, precision)
+    optimizer = torch.optim.AdamW(model.encoder.encoder.parameters(), lr=0.1, fused=True)
+    model(**tokenizer("Good work.", return_tensors="pt"), labels=[12]).loss.backward()
+    optimizer.step()
+    exact = both(model, tokenizer)[1]
+    for old, new in zip(before, both(model, tokenizer, precision), strict=True):
+        assert (new - exact).norm() < 0.1 * (old - exact).norm()
+
+
+def test_the_cache_and_the_graph_stand_in_only_for_the_code_that_is_shipped(small_encoder, monkeypatch):
+    model, tokenizer = scorer(small_encoder, "lhs-max")
+    assert entries.replaced_code_digest(model) == entries.AS_SHIPPED
+    monkeypatch.setattr(MaxPooler, "forward", lambda self, states, mask: states[:, 0, 1])
+    essays = model.encode(mixed_texts(), tokenizer)
+    torch.testing.assert_close(Extractor(model, "fp32", True, backend="auto").pooled(essays), model.pooled(essays))

@@ -9,16 +9,10 @@ from transformers import AutoModel
 
 from essay_scoring.errors import InputError
 from essay_scoring.features.encoders import load_scorer, save_scorer
-from essay_scoring.model import arithmetic, batching, int8
-from modeling_aes import (
-    TOKEN_POOLERS,
-    EncodedEssay,
-    EssayScoringConfig,
-    clean,
-    equal_windows,
-    normalize,
-    surface_counts,
-)
+from essay_scoring.reading import arithmetic, batching, int8
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.measures import clean, equal_windows, normalize, surface_counts
+from modeling_aes import TOKEN_POOLERS, EssayScoringConfig
 
 POOLINGS = [f"2lhs-{token}" for token in TOKEN_POOLERS] + [
     f"gf5-{token}-{join}" for token in TOKEN_POOLERS for join in ("mean-hs", "cc", "wl", "wlcc")
@@ -43,9 +37,10 @@ def test_every_pooling_and_head_reloads_and_ignores_its_batch(five_layers, pooli
         # A tensor that loading sets afresh will now differ.
         tensor += torch.rand_like(tensor) / 50 if tensor.is_floating_point() else 1
     essays = model.encode(mixed_texts()[:3], tokenizer)
-    alone = [model(**model.collate([essay])).logits.item() for essay in essays]
+    alone = [model.predict([essay])[0] for essay in essays]
     assert len(set(alone)) == 3
-    assert model(**model.collate(essays)).logits.tolist() == pytest.approx(alone, abs=1e-5)
+    marks = [2 + 10 * 0.01 * output for output in alone]
+    assert model(**model.collate(essays)).logits.tolist() == pytest.approx(marks, abs=1e-5)
 
     save_scorer(model, tokenizer, tmp_path)
     reloaded = AutoModel.from_pretrained(tmp_path)
@@ -63,7 +58,7 @@ def test_each_encoder_builds_only_what_gets_a_gradient(model_type, pooling, laye
     # RoBERTa spends two positions; a window that filled all 64 would index past them.
     assert model.config.window_size == (60 if model_type == "roberta" else 62)
     texts = [*mixed_texts(), "good " * model.config.window_size]
-    model(**model.collate(model.encode(texts, tokenizer)), labels=torch.rand(6)).loss.backward()
+    model(**model.collate(model.encode(texts, tokenizer)), labels=2 + torch.rand(6)).loss.backward()
     assert [name for name, weights in model.named_parameters() if weights.grad is None] == []
 
     save_scorer(model, tokenizer, tmp_path / "saved")
@@ -112,7 +107,7 @@ def test_bf16_is_close_to_fp32_and_the_head_stays_fp32(small_encoder):
     exact, output = model(**inputs).logits, model(**inputs, precision="bf16")
     assert list(output) == ["logits"]  # hidden states would fill memory during evaluation
     assert output.logits.dtype == torch.float32
-    assert 0 < (output.logits - exact).abs().max() < 0.005
+    assert 0 < (output.logits - exact).abs().max() < 0.05
 
 
 def test_int8_is_close_to_fp32_and_ignores_the_batch(small_encoder):
@@ -176,7 +171,7 @@ def test_weights_cast_once_give_the_same_outputs_and_do_not_outlive_the_call(sma
         seen.append(model.predict(essays, "bf16"))
         with torch.no_grad():
             assert seen[-1] == pytest.approx(
-                [model(**model.collate([x]), precision="bf16").logits.item() for x in essays], abs=1e-6
+                [(model(**model.collate([x]), precision="bf16").logits.item() - 2) / 10 for x in essays], abs=1e-6
             )
             model.encoder.encoder.layer[0].output.dense.weight.mul_(20)
     assert seen[0] != seen[1]
@@ -199,9 +194,10 @@ def test_multiplying_with_onednn_gives_the_plain_outputs(tmp_path, monkeypatch, 
 def test_forward_raises_for_a_missing_input(small_encoder):
     model, tokenizer = scorer(small_encoder, "lhs-cls", use_counts=True)
     inputs = model.collate(model.encode(["good"], tokenizer))
-    for name in ("attention_mask", "counts"):
-        with pytest.raises(ValueError, match=name):
-            model(**{**inputs, name: None})
+    with pytest.raises(ValueError, match="counts"):
+        model(**{**inputs, "counts": None})
+    with pytest.raises(ValueError, match="attention_mask"):
+        model(tokenizer(["good", "good work"], padding=True, return_tensors="pt")["input_ids"])
     with pytest.raises(ValueError, match="right"):
         model(**{**inputs, "attention_mask": torch.tensor([[[0, 1, 1]]])})
 
@@ -223,7 +219,7 @@ def test_an_essay_too_long_for_one_pass_has_the_same_gradient(small_encoder, mon
     for budget in (10_000, 100):
         monkeypatch.setattr(batching, "CPU_TOKEN_BUDGET", budget)
         model, tokenizer = scorer(small_encoder, "ahs-att-cc")
-        model(**model.collate(model.encode(mixed_texts()[:1], tokenizer)), labels=torch.ones(1)).loss.backward()
+        model(**model.collate(model.encode(mixed_texts()[:1], tokenizer)), labels=[12]).loss.backward()
         gradients.append([weights.grad for weights in model.parameters()])
     torch.testing.assert_close(*gradients)
 
@@ -274,11 +270,11 @@ def test_scores_are_clipped_and_rounded_to_the_scale():
     config = EssayScoringConfig(
         score_min=1, score_max=5, score_step=0.5, calibration_slope=2, calibration_intercept=-0.5
     )
-    assert [config.continuous_score(output) for output in (0.1, 0.5, 0.625, 0.9)] == [1, 3, 4, 5]
-    assert [config.nearest_score(score) for score in (1.24, 1.25, 2.25, 4.9)] == [1, 1.5, 2.5, 5]
-    assert EssayScoringConfig(score_min=-20, score_max=60, score_step=20).nearest_score(-9) == 0
+    assert [config.scale.continuous_score(output) for output in (0.1, 0.5, 0.625, 0.9)] == [1, 3, 4, 5]
+    assert [config.scale.nearest_score(score) for score in (1.24, 1.25, 2.25, 4.9)] == [1, 1.5, 2.5, 5]
+    assert EssayScoringConfig(score_min=-20, score_max=60, score_step=20).scale.nearest_score(-9) == 0
     with pytest.raises(FloatingPointError):
-        config.continuous_score(math.nan)
+        config.scale.continuous_score(math.nan)
 
 
 def test_a_later_format_is_refused(small_encoder, tmp_path):

@@ -15,6 +15,7 @@ from itertools import product
 from pathlib import Path
 
 import torch
+from essay_scoring.model.explanation import LEFT_OUT
 from fastapi.testclient import TestClient
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
@@ -22,7 +23,6 @@ import essay_scoring
 import run_aes
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.cli.parser import build_parser
-from essay_scoring.model.explanation import LEFT_OUT
 from essay_scoring.training.trainer_settings import REFUSED
 from essay_scoring.web.server import create_app
 

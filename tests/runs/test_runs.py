@@ -11,10 +11,10 @@ from helpers import FP32, FROZEN, PAPER, contents_of, predictions_of, read_rows,
 from sklearn.metrics import cohen_kappa_score
 from transformers import PreTrainedModel
 
-from essay_scoring.features import encoders
-from essay_scoring.reporting.summary import summary
-from essay_scoring.results.run_result import RunResult
+from essay_scoring import EssayScorer
+from essay_scoring.runs.summary import summary
 from essay_scoring.training import callbacks
+from essay_scoring.training.run_result import RunResult
 
 
 @pytest.fixture
@@ -129,11 +129,22 @@ def test_a_prompt_named_pooled_is_one_prompt(run):
     run("--predict_file marks.csv", model="out", error="the essay is for prompt 'b'")
 
 
-def test_the_encoder_loads_once_for_all_prompts_folds_and_seeds(run, two_prompts, monkeypatch):
-    loads, load = [], encoders._load_whole
-    monkeypatch.setattr(encoders, "_load_whole", lambda *args: loads.append(args) or load(*args))
+def test_each_prompt_and_seed_gets_a_run(run, two_prompts):
     run(two_prompts, "--prompt b a --seed 1 2")
-    assert len(loads) == 1 and len(list(Path("runs").rglob("all_results.json"))) == 4
+    places = {(x["prompt"], x["seed"]) for x in (results_of(x.parent) for x in Path("runs").rglob("all_results.json"))}
+    assert places == {("a", 1), ("a", 2), ("b", 1), ("b", 2)}
+
+
+def test_a_quick_trial_takes_the_first_essays_and_cuts_them(run, saved):
+    limits = "--max_train_samples 20 --max_eval_samples 8 --max_predict_samples 5"
+    run(FROZEN, limits, "--max_seq_length 16 --output_dir out")
+    assert results_of("out")["split"]["essays"] == {"train": 20, "validation": 8, "test": 5}
+    assert list(predictions_of("out")) == list(predictions_of(saved))[:5]
+    scorer = EssayScorer.load("out")
+    assert [list(map(len, x.windows)) for x in scorer.model.encode(["good " * 40], scorer.tokenizer)] == [[16]]
+    run(FROZEN, "--output_dir out", error="max_train_samples")
+    run("--do_predict --max_predict_samples 3 --output_dir few", model=saved)
+    assert predictions_of("few") == pytest.approx(dict(list(predictions_of(saved).items())[:3]), abs=1e-4)
 
 
 def test_a_killed_overwrite_resumes(run, monkeypatch, caplog):

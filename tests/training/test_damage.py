@@ -11,7 +11,7 @@ from scipy.stats import logistic
 
 from benchmarks.validity import tricks
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.model.confidence import Confidence
+from essay_scoring.reading.confidence import Confidence
 from essay_scoring.training import damage_fit
 from essay_scoring.training.confidence_fit import fit_confidence
 from essay_scoring.training.damage import CUT, DAMAGES, Copy, unpunctuated
@@ -26,11 +26,11 @@ def test_the_change_and_its_held_out_outputs_agree_with_refitting(monkeypatch):
     sources = [("misspelt", 0), ("shuffled", 0), ("unpunctuated", 9), (CUT, 3), ("misspelt", 4)]
     copies = [Copy(kind, source, rng.normal(size=7)) for kind, source in sources]
     extractor = SimpleNamespace(head_inputs=lambda rows: torch.tensor(np.array(rows)))
-    lesson = damage_fit.DamageFit(extractor, essays, 8, copies)
-    taught = lesson.taught(RidgeFit(weights, 0.5, 1, [0.0] * 8), labels)
+    taught_by = damage_fit.DamageFit(extractor, essays, 8, copies)
+    taught = taught_by.taught(RidgeFit(weights, 0.5, 1, [0.0] * 8), labels)
 
     def refitted(but):
-        rows = [(np.r_[essays[row], 1], 0, damage_fit.ESSAY_PENALTY) for row in lesson.kept if row != but]
+        rows = [(np.r_[essays[row], 1], 0, damage_fit.ESSAY_PENALTY) for row in taught_by.kept if row != but]
         for copy in (copy for copy in copies if copy.source != but):
             row = np.r_[copy.essay, 1] if copy.kind == CUT else np.r_[copy.essay - essays[copy.source], 0]
             highest = 0 if copy.kind == CUT else -labels.std() * DAMAGES[copy.kind].overall_fall
@@ -39,7 +39,7 @@ def test_the_change_and_its_held_out_outputs_agree_with_refitting(monkeypatch):
         prior = np.diag([1] * 7 + [1 / damage_fit.BIAS_WEIGHT])
         return np.linalg.solve(inputs.T / penalties @ inputs + prior, inputs.T / penalties @ targets)
 
-    assert len(lesson.kept) < 8
+    assert len(taught_by.kept) < 8
     assert np.r_[taught.weights - weights, taught.intercept - 0.5] == pytest.approx(refitted(None), abs=1e-4)
     assert taught.leave_one_out == pytest.approx([np.r_[essays[row], 1] @ refitted(row) for row in range(8)], abs=1e-4)
 

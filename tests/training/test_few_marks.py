@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from transformers import pipeline
 
 from essay_scoring import EssayScorer, InputError, Recipe, choose, compare, load_essays
+from essay_scoring.classroom.choosing import spanning
 from essay_scoring.evaluation.advice import advise, drift
-from essay_scoring.marking.choosing import spanning
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.ridge import few_marks
 
 

@@ -14,12 +14,12 @@ from essay_scoring import EssayScorer
 from essay_scoring.features import runtime
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.features.extractor import Extractor
+from essay_scoring.reading.head_inputs import CountFeatures
 from essay_scoring.training import kernel_choice
 from essay_scoring.training.calibration import fit_line
 from essay_scoring.training.kernel_choice import COUNT_KERNELS, choose_kernels
 from essay_scoring.training.ridge import fit as fitting
 from essay_scoring.training.ridge.exact import PENALTIES
-from modeling_aes import CountFeatures
 
 
 def test_the_saved_head_and_calibration_agree_with_scikit_learn(run, own_split):

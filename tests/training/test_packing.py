@@ -9,7 +9,7 @@ from essay_scoring.training.packing import PACKABLE, can_pack, dropout, packed
 @pytest.mark.parametrize("model_type", PACKABLE)
 def test_packing_keeps_the_outputs_and_the_gradient(model_type, tmp_path):
     model, tokenizer = scorer(make_encoder(tmp_path, model_type, 5), "ahs-mm-wlcc")
-    inputs = {**model.collate(model.encode(mixed_texts(), tokenizer)), "labels": torch.rand(5)}
+    inputs = {**model.collate(model.encode(mixed_texts(), tokenizer)), "labels": 2 + 10 * torch.rand(5)}
 
     def step():
         output = model(**inputs)
@@ -18,7 +18,7 @@ def test_packing_keeps_the_outputs_and_the_gradient(model_type, tmp_path):
     stock = step()
     assert can_pack(model.encoder)
     with packed(model.encoder):
-        torch.testing.assert_close(step(), stock, atol=1e-6, rtol=1e-4)
+        torch.testing.assert_close(step(), stock, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(step(), stock, atol=0, rtol=0)
 
 

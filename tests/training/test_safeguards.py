@@ -12,10 +12,12 @@ from transformers import BertTokenizer
 
 from benchmarks.validity import tricks
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
-from essay_scoring.model.scale import ScoreScale
+from essay_scoring.reading.flags import repeated_share
+from essay_scoring.reading.measures import hashed_words
+from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.calibration import fit_interval
-from essay_scoring.training.screening import fit_screen
-from modeling_aes import EssayScoringConfig, hashed_words, repeated_share
+from essay_scoring.training.class_reading import fit_word_statistics
+from modeling_aes import EssayScoringConfig
 
 
 def test_the_radius_is_the_conformal_order_statistic():
@@ -23,7 +25,7 @@ def test_the_radius_is_the_conformal_order_statistic():
     fit_interval(config, [error / 100 for error in range(1, 30)], [0] * 29)
     assert config.interval_radius == pytest.approx(27)  # 0.9 of 29 + 1
     fit_interval(config, [0.5] * 8, [50] * 8)
-    assert config.interval(50) == (0, 100)
+    assert config.scale.interval(50, config.interval_radius) == (0, 100)
 
 
 def test_an_interval_holds_the_scores_in_reach_and_the_nearest():
@@ -36,7 +38,7 @@ def test_an_interval_holds_the_scores_in_reach_and_the_nearest():
         )
         distances = {score: abs(score - continuous) for score in scale.scores}
         inside = [score for score, distance in distances.items() if distance <= max(radius, min(distances.values()))]
-        assert config.interval(continuous) == (inside[0], inside[-1])
+        assert config.scale.interval(continuous, config.interval_radius) == (inside[0], inside[-1])
 
 
 def test_the_interval_comes_from_the_validation_errors(run, own_split):
@@ -62,7 +64,7 @@ def test_repetition_by_hand():
 def test_coherence_matches_a_naive_count(small_encoder):
     model, tokenizer = scorer(small_encoder, "lhs-cls")
     texts = ["we like computers", "we like people", "people like computers", "computers we like", "people zzz"] * 2
-    fit_screen(model, texts, tokenizer)
+    fit_word_statistics(model, texts, tokenizer)
     pairs = Counter(pair for text in texts for pair in pairwise(text.split()))
 
     def weight(first, second):
@@ -72,23 +74,23 @@ def test_coherence_matches_a_naive_count(small_encoder):
         return math.log((pairs[first, second] + 1) / (before * after / pairs.total() + 1))
 
     (essay,) = model.encode(["We like we!"], tokenizer)
-    assert model.screen.measures(essay)["coherence"] == pytest.approx(
+    assert model.word_statistics.measures(essay)["coherence"] == pytest.approx(
         (weight("we", "like") + weight("like", "we")) / 2, 1e-3
     )
-    assert hashed_words("zzz")[0] not in model.screen.common_words  # two essays use it, and three are needed
+    assert hashed_words("zzz")[0] not in model.word_statistics.common_words  # two essays use it, and three are needed
 
 
 def test_topic_by_hand(small_encoder):
     vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[MASK]", "the", "lava", "is", "computer", ".", "[UNK]"]
     model = scorer(small_encoder, "lhs-cls")[0]
     tokenizer = BertTokenizer(vocab={token: i for i, token in enumerate(vocabulary)})
-    fit_screen(model, ["the computer.", "computer is."] * 5, tokenizer)
+    fit_word_statistics(model, ["the computer.", "computer is."] * 5, tokenizer)
     zipf = sum(1 / (rank + 3) for rank in range(1, 6))
     the, computer = (math.log(0.3 * here * (rank + 3) * zipf + 0.7) for here, rank in ((0.25, 1), (0.5, 4)))
     on_topic, off_topic = model.encode(["The computer", "The lava"], tokenizer)
-    assert model.screen.measures(on_topic)["topic"] == pytest.approx((the + computer) / 2, 1e-3)
-    assert model.screen.measures(off_topic)["topic"] == pytest.approx((the + math.log(0.7)) / 2, 5e-3)
-    assert "off_topic" in model.screen.flags(off_topic, model.config.flag_limits)
+    assert model.word_statistics.measures(on_topic)["topic"] == pytest.approx((the + computer) / 2, 1e-3)
+    assert model.word_statistics.measures(off_topic)["topic"] == pytest.approx((the + math.log(0.7)) / 2, 5e-3)
+    assert "off_topic" in model.word_statistics.flags(off_topic, model.config.flag_limits)
 
 
 OTHER_TOPIC = (

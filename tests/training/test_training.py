@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -28,14 +29,16 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers.integrations import integration_utils
 
-import modeling_aes
 from essay_scoring.cli.arguments import parse_command
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
-from essay_scoring.model import batching
+from essay_scoring.reading import batching
+from essay_scoring.reading.measures import clean
 from essay_scoring.training import callbacks
+from essay_scoring.training.arguments import training_arguments
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.lora import adapters
-from essay_scoring.training.trainer import EssayTrainer, RandomBatches, training_arguments
+from essay_scoring.training.trainer import EssayTrainer, RandomBatches
+from essay_scoring.training.tuning import Tuning
 
 EVERY_RECIPE = pytest.mark.parametrize("recipe", [PAPER, FINETUNE, FROZEN], ids=["paper", "finetune", "frozen"])
 
@@ -49,28 +52,38 @@ def weights_of(folder):
     return load_file(Path(folder) / "model.safetensors")
 
 
-def make_trainer(encoder, flags, qwks):
-    """A trainer on 40 essays whose validations give the QWKs listed, in turn."""
-    recipe = parse_command(f"--recipe paper --use_cpu {flags}".split()).recipe
-    model, tokenizer = scorer(encoder, head_dropout=0.0, whole_essay=False)
+@contextmanager
+def prepared(encoder, flags, qwks=(), **more):
+    """A tuning and its trainer on 40 essays, whose validations give the QWKs listed, in turn."""
+    recipe = parse_command(f"--recipe paper --use_cpu {FP32} {flags}".split()).recipe
+    model, tokenizer = scorer(encoder, head_dropout=0.0, whole_essay=False, loss=recipe.loss_name)
     rows = sample_rows()[:40]
     scores = [float(row["domain1_score"]) for row in rows]
     train = Examples(model.encode([row["essay"] for row in rows], tokenizer), scores, [(s - 2) / 10 for s in scores])
     qwks = iter(qwks)
-    return EssayTrainer(
-        *(
-            model,
-            training_arguments(recipe),
-            train,
-            train,
-            lambda outputs: {"qwk": (qwk := next(qwks)), "rmse": 1 - qwk},
-            recipe.batch_size(1),
-            "fp32",
-        ),
-        plain_adam=recipe.trainer_settings["optim"] == "adam",
-        patience=recipe.early_stopping_patience,
-        ranking_loss=recipe.ranking_loss,
-    )
+    with Tuning(model, recipe, training_arguments(recipe), train, train) as tuning:
+        yield (
+            tuning,
+            EssayTrainer(
+                model,
+                tuning.args,
+                train_dataset=train,
+                eval_dataset=train,
+                compute_metrics=lambda prediction: {"qwk": (qwk := next(qwks)), "rmse": 1 - qwk},
+                optimizers=(tuning.optimizer, None),
+                callbacks=tuning.callbacks,
+                **more,
+            ),
+        )
+
+
+def make_trainer(encoder, flags, **more):
+    with prepared(encoder, flags, **more) as (_, trainer):
+        return trainer
+
+
+def unit_outputs(model, essays):
+    return (model(**model.collate(essays)).logits - 2) / 10
 
 
 def plain_training(model, batches, optimizer, epochs, total_epochs, clip=1.0):
@@ -80,7 +93,7 @@ def plain_training(model, batches, optimizer, epochs, total_epochs, clip=1.0):
     for epoch in range(epochs):
         batches.set_epoch(epoch)
         for batch in batches:
-            outputs = model(**model.collate([data.essays[i] for i in batch["indices"]])).logits
+            outputs = unit_outputs(model, [data.essays[i] for i in batch["indices"]])
             ((outputs - torch.tensor([data.labels[i] for i in batch["indices"]])) ** 2).mean().backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), clip)
             optimizer.step()
@@ -93,22 +106,24 @@ def plain_training(model, batches, optimizer, epochs, total_epochs, clip=1.0):
     [("", 1.0), ("--per_device_train_batch_size 8 --gradient_accumulation_steps 4 --max_grad_norm 0.05", 0.05)],
 )
 def test_the_paper_recipe_equals_a_plain_loop_and_keeps_the_best_epoch(no_dropout, monkeypatch, flags, clip):
-    trainer = make_trainer(no_dropout, f"--num_train_epochs 4 {flags}", qwks=[0.1, 0.6, 0.6, 0.3])
-    reference = copy.deepcopy(trainer.scorer)
+    with prepared(no_dropout, f"--num_train_epochs 4 {flags}", qwks=[0.1, 0.6, 0.6, 0.3]) as (tuning, trainer):
+        reference = copy.deepcopy(trainer.scorer)
+        with monkeypatch.context() as patch:
+            patch.setattr(batching, "CPU_TOKEN_BUDGET", 200)
+            trainer.train()
+        fit = tuning.keep_best(trainer)
     optimizer = torch.optim.SGD(reference.parameters(), lr=0.03, momentum=0.9)
     plain_training(reference, RandomBatches(trainer.batches.dataset, 32, 42), optimizer, 2, 4, clip)
 
-    monkeypatch.setattr(batching, "CPU_TOKEN_BUDGET", 200)
-    fit = trainer.train_and_keep_best()
     assert fit.history["best_epoch"] == 2
     torch.testing.assert_close(trainer.scorer.state_dict(), reference.state_dict(), atol=1e-6, rtol=1e-5)
-    assert fit.validation_outputs == pytest.approx(reference.predict(trainer.validation.essays), abs=1e-5)
+    assert fit.validation_outputs == pytest.approx(reference.predict(trainer.eval_dataset.essays), abs=1e-5)
 
 
 def test_micro_batches_give_the_gradient_of_the_whole_batch(no_dropout, monkeypatch):
-    trainer = make_trainer(no_dropout, "", [])
+    trainer = make_trainer(no_dropout, "")
     model, data = trainer.scorer, trainer.batches.dataset
-    whole = model(**model.collate(data.essays[:32]), labels=torch.tensor(data.labels[:32])).loss
+    whole = model(**model.collate(data.essays[:32]), labels=data.scores[:32]).loss
     expected = torch.autograd.grad(whole, list(model.parameters()))
 
     monkeypatch.setattr(batching, "CPU_TOKEN_BUDGET", 200)
@@ -121,10 +136,10 @@ def test_micro_batches_give_the_gradient_of_the_whole_batch(no_dropout, monkeypa
 
 @pytest.mark.parametrize(("step", "weight"), [(0, 1e-6), (2, 0.5), (5, 1 - 1e-6)])
 def test_micro_batches_give_the_ranking_loss_of_the_whole_batch(no_dropout, monkeypatch, step, weight):
-    trainer = make_trainer(no_dropout, "--ranking_loss", [])
+    trainer = make_trainer(no_dropout, "--ranking_loss")
     trainer.state.global_step, trainer.state.max_steps = step, 8  # four epochs of two steps
     model, data = trainer.scorer, trainer.batches.dataset
-    outputs, labels = model(**model.collate(data.essays[:32])).logits, torch.tensor(data.labels[:32])
+    outputs, labels = unit_outputs(model, data.essays[:32]), torch.tensor(data.labels[:32])
     ranking = -(labels.exp() / labels.exp().sum() * (outputs.exp() / outputs.exp().sum()).log()).sum()
     whole = weight * ((outputs - labels) ** 2).mean() + (1 - weight) * ranking
     expected = torch.autograd.grad(whole, list(model.parameters()))
@@ -134,12 +149,37 @@ def test_micro_batches_give_the_ranking_loss_of_the_whole_batch(no_dropout, monk
     torch.testing.assert_close([x.grad for x in model.parameters()], list(expected), atol=1e-7, rtol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("loss", "passes"),
+    [
+        (lambda logits, marks, count: (logits - marks).abs().sum() / count, 1),
+        (lambda logits, marks, count: (logits - marks).abs().mean(), 1),
+        (lambda logits, marks, count: (logits - marks).abs().sum(), 2),
+        (lambda logits, marks, count: (logits - marks).var(), 2),
+    ],
+)
+def test_compute_loss_func_gets_the_gradient_of_the_whole_batch(no_dropout, monkeypatch, loss, passes):
+    def compute(outputs, labels, num_items_in_batch):
+        return loss(outputs.logits, labels, num_items_in_batch)
+
+    trainer, read = make_trainer(no_dropout, "", compute_loss_func=compute), []
+    model, data = trainer.scorer, trainer.batches.dataset
+    whole = loss(model(**model.collate(data.essays[:32])).logits, torch.tensor(data.scores[:32]), 32)
+    expected = torch.autograd.grad(whole, list(model.parameters()))
+
+    monkeypatch.setattr(batching, "CPU_TOKEN_BUDGET", 200)
+    model.register_forward_hook(lambda _, __, output: read.extend(output.logits))
+    torch.testing.assert_close(trainer.training_step(model, {"indices": list(range(32))}), whole)
+    torch.testing.assert_close([x.grad for x in model.parameters()], list(expected), atol=1e-4, rtol=1e-3)
+    assert len(read) == 32 * passes
+
+
 def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
-    trainer, seen = make_trainer(encoder, "--ranking_loss", []), []
+    trainer, seen = make_trainer(encoder, "--ranking_loss"), []
     trainer.scorer.register_forward_hook(lambda _, __, output: seen.extend(output.logits.tolist()))
     for _ in range(2):
         trainer.training_step(trainer.scorer, {"indices": list(range(40))})
-    assert seen[:40] == pytest.approx(seen[40:80], abs=1e-6) != seen[80:120]
+    assert seen[:40] == pytest.approx(seen[40:80], abs=1e-5) != seen[80:120]
 
 
 def test_the_ranking_loss_asks_for_attention_dropout_only_with_gradients(encoder, monkeypatch):
@@ -152,7 +192,7 @@ def test_the_ranking_loss_asks_for_attention_dropout_only_with_gradients(encoder
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
     monkeypatch.setattr("essay_scoring.training.trainer.can_pack", lambda _: False)
-    trainer = make_trainer(encoder, "--ranking_loss", [])
+    trainer = make_trainer(encoder, "--ranking_loss")
     trainer.training_step(trainer.scorer, {"indices": list(range(8))})
     assert set(calls) == {(0.1, True)}
 
@@ -186,7 +226,7 @@ def test_lora_saves_a_plain_encoder_with_updates_of_its_rank(run, small_encoder)
     ],
 )
 def test_optimisers_and_schedules(no_dropout, flags, optimizer, rate, decay, rate_after_a_quarter):
-    trainer = make_trainer(no_dropout, flags, [])
+    trainer = make_trainer(no_dropout, flags)
     trainer.create_optimizer_and_scheduler(num_training_steps=4)
     group = trainer.optimizer.param_groups[0]
     assert (type(trainer.optimizer), group["lr"], group["weight_decay"]) == (optimizer, pytest.approx(rate), decay)
@@ -205,8 +245,9 @@ def test_batches_are_random_not_grouped_by_length():
 
 
 def test_training_stops_when_its_patience_runs_out(no_dropout):
-    trainer = make_trainer(no_dropout, "--early_stopping_patience 2", qwks=[0.5, 0.7, 0.6, 0.7, 0.9])
-    history = trainer.train_and_keep_best().history
+    with prepared(no_dropout, "--early_stopping_patience 2", qwks=[0.5, 0.7, 0.6, 0.7, 0.9]) as (tuning, trainer):
+        trainer.train()
+        history = tuning.keep_best(trainer).history
     assert (history["best_epoch"], [point["epoch"] for point in history["learning_curve"]]) == (2, [1, 2, 3, 4])
 
 
@@ -231,7 +272,7 @@ def test_test_labels_move_nothing_and_a_reloaded_model_agrees(run, own_split, re
 def test_the_paper_recipe_reports_truncation_and_collapse(run, small_encoder, caplog):
     run(PAPER, "--optim adamw --learning_rate 3 --output_dir out")
     results, tokenizer = results_of("out"), load_tokenizer(str(small_encoder))
-    long = sum(len(tokenizer.tokenize(modeling_aes.clean(row["essay"]))) > 62 for row in sample_rows())
+    long = sum(len(tokenizer.tokenize(clean(row["essay"]))) > 62 for row in sample_rows())
     assert sum(results["truncated"].values()) == long > 0
     assert results["collapsed"] and results["eval_qwk"] == 0
     assert "collapsed" in caplog.text and "collapsed" in Path("out/README.md").read_text()
@@ -350,8 +391,10 @@ def test_adapters_are_dropped_after_an_error(small_encoder):
 def test_each_fold_keeps_its_own_tensorboard_log(run, recipe):
     run(recipe, "--fold all --report_to tensorboard --output_dir out")
     for folder in (f"out/prompt-1/fold-{fold}" for fold in range(5)):
-        logged = [event.value for event in EventAccumulator(f"{folder}/tensorboard").Reload().Scalars("eval/qwk")]
-        assert max(logged) == pytest.approx(results_of(folder)["eval_qwk"], abs=1e-6)
+        logs, results = EventAccumulator(f"{folder}/tensorboard").Reload(), results_of(folder)
+        assert len(logs.Scalars("eval/qwk")) == len(results.get("learning_curve", [])) + 1
+        for part in ("eval", "test"):
+            assert logs.Scalars(f"{part}/qwk")[-1].value == pytest.approx(results[f"{part}_qwk"], abs=1e-6)
 
 
 def test_a_missing_tracker_is_refused_before_any_work(run, monkeypatch):

@@ -1,4 +1,4 @@
-"""The `finetune` recipe, and `best`'s use of it."""
+"""The `finetune` recipe."""
 
 import copy
 from collections import Counter
@@ -9,17 +9,18 @@ import pytest
 import torch
 from helpers import FINETUNE, FP32, FROZEN, TUNED, predictions_of, read_rows, results_of, sample_rows, scorer
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from essay_scoring import Recipe
+from essay_scoring import EssayScorer, Recipe
 from essay_scoring.features.encoders import load_scorer
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.model.heads import Standardizer
-from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.reading.head_inputs import Standardizer
 from essay_scoring.training import forecast, schedule, tuning
-from essay_scoring.training import recipe as recipes
+from essay_scoring.training.arguments import training_arguments
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
-from essay_scoring.training.trainer import RandomBatches, training_arguments
+from essay_scoring.training.trainer import EssayTrainer, RandomBatches
+from modeling_aes import BertForEssayScoring
 
 
 def examples(model, tokenizer, rows):
@@ -72,7 +73,7 @@ def test_tuning_equals_a_plain_loop_on_standardised_marks(small_encoder, monkeyp
     for epoch in range(4):
         batches.set_epoch(epoch)
         for batch in batches:
-            outputs = reference(**reference.collate([train.essays[i] for i in batch["indices"]])).logits
+            outputs = (reference(**reference.collate([train.essays[i] for i in batch["indices"]])).logits - 2) / 10
             (outputs - targets[batch["indices"]]).square().mean().backward()
             optimizer.step()
             rates.step()
@@ -80,8 +81,16 @@ def test_tuning_equals_a_plain_loop_on_standardised_marks(small_encoder, monkeyp
 
     keeping(monkeypatch, "tuned")
     monkeypatch.setattr(schedule, "STEPS", 8)
-    recipe = Recipe.finetune(use_cpu=True, weight_decay=0, max_grad_norm=0, metric_for_best_model="loss")
-    fit = tuning.Tuning(model, recipe, training_arguments(recipe), "fp32", train, train).run()
+    recipe = Recipe.finetune(use_cpu=True, precision="fp32", weight_decay=0, max_grad_norm=0)
+
+    def metrics(prediction):
+        return {"qwk": 0, "rmse": float(np.square(prediction.predictions - prediction.label_ids).mean())}
+
+    with tuning.Tuning(model, recipe, training_arguments(recipe), train, train) as plan:
+        given = {"optimizers": (plan.optimizer, None), "callbacks": plan.callbacks, "compute_metrics": metrics}
+        trainer = EssayTrainer(model, plan.args, train_dataset=train, eval_dataset=train, **given)
+        trainer.train()
+        fit = plan.keep_best(trainer)
     assert fit.history["schedule"] == {"epochs": 4, "batch_size": 16, "learning_rate": 1e-4, "head_learning_rate": 1e-3}
     standardised = (np.array(model.predict(train.essays)) - mean) / spread
     assert standardised == pytest.approx(reference.predict(train.essays), abs=2e-5)
@@ -130,7 +139,7 @@ def test_the_log_gives_the_figures_that_chose_the_weights(run, metric, best, cap
     assert f"The {best} validation {metric} decides: frozen start {figure:.4f}, tuned" in caplog.text
 
 
-@pytest.mark.parametrize("flags", ["--head lstm", "--head double --no_use_counts", "--pooling ahs-att-wl", ""])
+@pytest.mark.parametrize("flags", ["--head lstm", "--head double --no_use_counts", "--pooling ahs-max-wl", ""])
 def test_finetune_saves_its_best_candidate(run, flags, caplog):
     run(FINETUNE, FP32, flags, "--output_dir out --learning_rate 1e-3")
     assert caplog.text.index("On this machine, expect") < caplog.text.index("Epoch 1")
@@ -178,33 +187,33 @@ def test_the_plan_for_an_encoder_of_bert_s_size(tokens, device, changes, expecte
     assert tuple(vars(schedule.plan(recipe, args, model, train)).values()) == pytest.approx(expected)
 
 
-def test_best_is_frozen_with_too_few_marks_or_where_the_start_is_kept(run, monkeypatch, own_split):
+def test_best_is_the_frozen_recipe_with_two_options(run, own_split):
     run(FROZEN, TUNED, FP32, own_split, "--output_dir frozen")
-    run("--recipe best", FP32, own_split, "--output_dir few")
-    assert "kept" not in results_of("few") and predictions_of("few") == pytest.approx(
-        predictions_of("frozen"), abs=1e-4
-    )
+    run("--recipe best", FP32, own_split, "--output_dir best")
+    assert "kept" not in results_of("best")
+    assert predictions_of("best") == pytest.approx(predictions_of("frozen"), abs=1e-4)
 
-    monkeypatch.setattr(recipes, "FEWEST_TO_TUNE", 65)
+
+def test_the_tuned_model_s_own_figures_stand_beside_those_of_what_was_kept(run, monkeypatch, caplog):
     keeping(monkeypatch, "frozen start")
-    run("--recipe best --num_train_epochs 1", FP32, own_split, "--output_dir start")
-    assert results_of("start")["kept"] == "frozen start"
-    assert predictions_of("start") == pytest.approx(predictions_of("frozen"), abs=1e-4)
+    for rate in ("1e-6", "1e-3"):
+        table = run(FINETUNE, FP32, f"--learning_rate {rate} --report_to tensorboard --output_dir {rate}")
+    run(FINETUNE, FP32, "--learning_rate 1e-3 --no_frozen_start --output_dir tuned")
+    slow, quick, tuned = map(results_of, ("1e-6", "1e-3", "tuned"))
+    assert slow["test_rmse"] == quick["test_rmse"] and slow["tuned"]["eval_rmse"] != quick["tuned"]["eval_rmse"]
+    assert tuned["kept"] == "tuned" and tuned["test_rmse"] != quick["test_rmse"]
+    assert quick["tuned"] == pytest.approx({name: tuned[name] for name in quick["tuned"]}, abs=1e-4)
+    qwk = f"{tuned['test_qwk']:.4f}"
+    assert f"Test, of the tuned model, which was not kept: qwk {qwk}" in caplog.text
+    assert qwk in next(line for line in table.splitlines() if "the tuned model" in line)
+    logs = EventAccumulator("1e-3/tensorboard").Reload()
+    assert logs.Scalars("test/tuned_rmse")[0].value == pytest.approx(tuned["test_rmse"], abs=1e-4)
+    assert predictions_of("1e-3") == pytest.approx(scores_of("1e-3"), abs=1e-4)  # the kept weights were put back
 
 
-def test_best_tunes_as_finetune_does_with_enough_marks(run, monkeypatch, own_split):
-    monkeypatch.setattr(recipes, "FEWEST_TO_TUNE", 65)
-    keeping(monkeypatch, "tuned")
-    for recipe in ("best", "finetune"):
-        run(f"--recipe {recipe} --num_train_epochs 2", FP32, own_split, f"--output_dir {recipe}")
-    assert predictions_of("best") == pytest.approx(predictions_of("finetune"), abs=1e-4)
-    assert "fit_on_validation" not in load_scorer("best").config.trained_on
-
-
-@pytest.mark.parametrize("change", [{"head_only": True}, {"precision": "int8"}, {"kernel_head": True}])
-def test_best_stays_frozen_where_a_setting_needs_that(change):
-    assert recipes.tuning_of(Recipe.best()).trains_encoder
-    assert recipes.tuning_of(Recipe.best(**change)) is None
+def scores_of(folder):
+    texts, keys = {row["essay_id"]: row["essay"] for row in sample_rows()}, predictions_of(folder)
+    return {key: EssayScorer.load(folder).score(texts[key])["continuous_score"] for key in keys}
 
 
 def test_a_frozen_head_ignores_a_feature_that_is_only_rounding_error(small_encoder, monkeypatch):

@@ -47,7 +47,7 @@ READERS: dict[str, Callable[[bytes, Path, str | None], Read]] = {
 
 
 def _format_of(content: bytes, path: Path) -> str:
-    """As a suffix. Pupils rename files, so the content counts before the name."""
+    """Return a file's format as a suffix. Pupils rename files, so the content counts before the name."""
     if content.lstrip().startswith(b"%PDF-"):
         return ".pdf"
     if content.lstrip().startswith(b"{\\rtf"):

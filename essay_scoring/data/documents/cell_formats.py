@@ -26,7 +26,7 @@ def shown(value: object, number_format: str | None) -> object:
 
 
 def merges_in_ods(content: bytes) -> dict[str, list[Merge]]:
-    """By sheet. Any other workbook has none here."""
+    """Return an ods file's merged cells by sheet. Any other workbook has none here."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return {}
     book = zipfile.ZipFile(io.BytesIO(content))
@@ -51,7 +51,7 @@ def merges_in_ods(content: bytes) -> dict[str, list[Merge]]:
 
 
 def telling_formats(content: bytes, title: str) -> dict[tuple[int, int], str]:
-    """By row and column, from 0."""
+    """Return the formats that change a number's meaning, by row and column, from 0."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return {}
     book = zipfile.ZipFile(io.BytesIO(content))

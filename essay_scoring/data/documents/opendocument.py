@@ -15,7 +15,7 @@ NOT_READ = {"draw:image": "a picture", "draw:object": "an embedded object", "tex
 
 
 def _hiding_styles(document: Any) -> set[str]:
-    """With those that inherit from one."""
+    """Name the styles that hide text, and those that inherit from one."""
     styles: dict[str, Any] = {}
     for part in (document.styles, document.content):
         styles |= {style.get_attribute("style:name"): style for style in part.get_elements("//style:style")}

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from essay_scoring.data.content import decode
-from essay_scoring.model.format2_typography import plain_text
+from essay_scoring.reading.older_scorers import without_tags
 
 HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-element\s*:\s*comment", re.IGNORECASE)
 # Google Docs puts each comment or footnote in a div at the end, with a link to it and a link back.
@@ -34,7 +34,7 @@ def read_web_page(content: bytes, path: Path, encoding: str | None) -> tuple[str
         element.attrib.clear()
     for element in page.xpath("//body//*[not(ancestor-or-self::pre)]"):  # a line end in the source is only a space
         element.text, element.tail = (re.sub(r"\s+", " ", text or "") for text in (element.text, element.tail))
-    lines = plain_text(html.tostring(page, encoding="unicode")).text.split("\n")
+    lines = without_tags(html.tostring(page, encoding="unicode")).text.split("\n")
 
     not_read = {"footnotes"} if footnotes else set()
     if page.xpath("//img"):

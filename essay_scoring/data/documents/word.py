@@ -61,7 +61,7 @@ class WordDocument:
                     yield link.get("Id"), link.get("Type").rpartition("/")[2], target
 
     def _property(self, run: Any, paragraph_style: str, name: str) -> str:
-        """As the run has it, or else its own style, or else its paragraph's."""
+        """Return a property as the run has it, or else its own style, or else its paragraph's."""
         holders = [run]
         for key in (_attribute(run.find("{*}rPr/{*}rStyle")), paragraph_style or self.usual_style):
             while key in self.styles and self.styles[key] not in holders:

@@ -17,10 +17,12 @@ PARTS = {"train": "train", "validation": "validation", "valid": "validation", "d
 PLAIN_FILES = (".csv", ".tsv", ".jsonl", ".json")
 
 
-def read_dataset(name: str, config: str | None, encoding: str | None = None) -> dict[str, list[Table]]:
+def read_dataset(
+    name: str, config: str | None, encoding: str | None = None, cache_dir: str | None = None
+) -> dict[str, list[Table]]:
     """The tables of the train, validation and test splits that the data set has."""
     try:
-        splits = _splits(name, config, encoding)
+        splits = _splits(name, config, encoding, cache_dir)
     except InputError:
         raise
     except Exception as error:  # datasets lets through the errors of its many back ends
@@ -38,17 +40,19 @@ def read_dataset(name: str, config: str | None, encoding: str | None = None) -> 
     return parts
 
 
-def _splits(name: str, config: str | None, encoding: str | None) -> dict[str, list[Table]]:
+def _splits(name: str, config: str | None, encoding: str | None, cache_dir: str | None) -> dict[str, list[Table]]:
     if any((Path(name) / marker).exists() for marker in ("dataset_dict.json", "state.json")):
         loaded = datasets.load_from_disk(name)
     else:
-        builder = datasets.load_dataset_builder(name, config)
+        builder = datasets.load_dataset_builder(name, config, cache_dir=cache_dir)
         check_size(builder.info.dataset_size or 0, name)
         files = {str(split): list(paths) for split, paths in builder.config.data_files.items()}
         if all(Path(path).suffix in PLAIN_FILES for paths in files.values() for path in paths):
             # The stock CSV reader turns the essay NA into a gap, and swallows rows after a stray quote.
-            local = datasets.DownloadManager().download(files)
+            local = datasets.DownloadManager(download_config=datasets.DownloadConfig(cache_dir)).download(files)
             return {split: [read_table(path, encoding) for path in paths] for split, paths in local.items()}
-        loaded = datasets.load_dataset(name, config, **({"na_filter": False} if builder.name == "csv" else {}))
+        loaded = datasets.load_dataset(
+            name, config, cache_dir=cache_dir, **({"na_filter": False} if builder.name == "csv" else {})
+        )
     splits = loaded if isinstance(loaded, dict) else {"train": loaded}
     return {str(split): [read_in_memory(rows, f"{name} ({split})")] for split, rows in splits.items()}

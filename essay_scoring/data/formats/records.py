@@ -24,7 +24,7 @@ def _is_array(text: str) -> bool:
 
 
 def json_objects(text: str, path: Path, first_line: int = 1) -> list[tuple[int, dict[str, Any]]]:
-    """One object on each line, or one array of objects, each with its line or its place in the array."""
+    """Read one object on each line, or one array of objects, each with its line or its place in the array."""
     if _is_array(text):
         unit, values = "row", list(enumerate(_parse(text, path, first_line), 1))
     else:

@@ -16,8 +16,8 @@ from essay_scoring.data.documents import READERS, read_document
 from essay_scoring.data.platforms import authors, is_receipt, typed_into
 from essay_scoring.data.tables import Fault, Table
 from essay_scoring.errors import InputError, some
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
 from essay_scoring.progress import progress_of
+from essay_scoring.reading.text import MAX_ESSAY_CHARACTERS
 
 MAX_FILES = 100_000
 MAX_DOCUMENT_BYTES = 2**26

@@ -47,7 +47,7 @@ def _table_of(sheet: Worksheet, name: str) -> Table:
 
 
 def read_every_sheet(content: bytes, path: Path) -> dict[str, Table]:
-    """By title, each visible one that has more than a header."""
+    """Return, by title, each visible sheet that has more than a header."""
     sheets = [sheet for sheet in _worksheets(content, path, []) if len(sheet.records) > 1]
     if not sheets:
         raise InputError(f"{path} holds no essays: it needs a header, then one row for each essay.")

@@ -11,7 +11,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
-from essay_scoring.model.int8 import Int8Layer
+from essay_scoring.reading.int8 import Int8Layer
 
 INPUT, OUTPUT = "embeddings", "statistics"
 FUSED = "com.microsoft"  # the domain of the fused operators
@@ -45,7 +45,7 @@ class _Graph:
         return self.add("MatMul", tokens, weight.T)
 
     def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
-        """As one multiply."""
+        """Apply several weights in one multiply."""
         return self.outputs_of(len(weights), "Split", self.product(tokens, torch.cat(weights)), axis=2)
 
     def layer(self, states: str, layer: Any, heads: int) -> str:
@@ -59,7 +59,7 @@ class _Graph:
         return self.added_and_normalised(states, widened, layer.output)
 
     def added_and_normalised(self, states: str, change: str, block: Any) -> str:
-        """Not as one SkipLayerNormalization, which is several times slower than its parts on a CPU."""
+        """Add and normalise in steps, since SkipLayerNormalization is several times slower than they are on a CPU."""
         norm = block.LayerNorm
         projected = self.add("Add", self.product(change, block.dense.weight), block.dense.bias)
         summed = self.add("Add", projected, states)
@@ -79,7 +79,7 @@ class _Int8Graph(_Graph):
         self.limit = limit
 
     def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
-        """Apart, since each weight decides how the tokens are rounded for it."""
+        """Apply the weights apart, since each weight decides how the tokens are rounded for it."""
         return [self.product(tokens, weight) for weight in weights]
 
     def product(self, tokens: str, weight: Tensor) -> str:
@@ -97,7 +97,7 @@ class _Int8Graph(_Graph):
 
 @torch.no_grad()
 def graph_of(encoder: Any, int8_weight_limit: int | None) -> bytes:
-    """In fp32, unless it is given a limit."""
+    """Write the graph in fp32, or in int8 if there is a limit for the weights."""
     graph = _Int8Graph(int8_weight_limit) if int8_weight_limit else _Graph()
     layers, config, norm = encoder.encoder.layer, encoder.config, encoder.embeddings.LayerNorm
     states, statistics = graph.add("LayerNormalization", INPUT, norm.weight, norm.bias, epsilon=norm.eps), []

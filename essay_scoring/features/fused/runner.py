@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from essay_scoring.errors import SaveError
-from essay_scoring.features.encoders import first_position
 from essay_scoring.features.entries import can_use_entries, entries_by_torch, layer_digests
 from essay_scoring.features.places import shared_cache
 from essay_scoring.files import write_atomically
-from essay_scoring.model.encoded import EncodedEssay
-from essay_scoring.model.modeling_aes import BertForEssayScoring
+from essay_scoring.reading.encoded import EncodedEssay
+from essay_scoring.reading.encoder import first_position
+from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # it would put back what the graph has
 TOLERANCES = {"fp32": 1e-4, "int8": 0.03}
 
 _built: WeakKeyDictionary[Any, dict[tuple, "FusedEncoder | None"]] = WeakKeyDictionary()  # by encoder
+_fixed: WeakKeyDictionary[Any, bytes | None] = WeakKeyDictionary()  # the digest of each encoder that cannot change
 _building = threading.Lock()
 
 
@@ -48,7 +49,7 @@ class FusedEncoder:
         )
 
     def entries(self, encoder: Any, essays: Sequence[EncodedEssay], progress: Callable[[int], object]) -> Tensor:
-        """Shaped (essays, layers, statistics, hidden). All cores on one window beat a window to each."""
+        """Return entries shaped (essays, layers, statistics, hidden). All cores on one window beat one for each."""
         entries = []
         for essay in essays:
             first, mean, greatest = np.stack([self._read(encoder, x) for x in essay.windows]).transpose(2, 0, 1, 3)
@@ -69,6 +70,19 @@ class FusedEncoder:
         return self.session.run(None, {"embeddings": embeddings[None]})[0]
 
 
+def treat_as_fixed(encoder: Any) -> None:
+    """Promise that nothing will change this encoder's weights, which then need not be hashed for each request."""
+    _fixed.setdefault(encoder, None)
+
+
+def _weights_digest(model: BertForEssayScoring) -> bytes:
+    """Only their content shows that weights have changed: a fused optimiser does not raise their `_version`."""
+    weights = _fixed.get(model.encoder) or layer_digests(model)[-1]
+    if model.encoder in _fixed:
+        _fixed[model.encoder] = weights
+    return weights
+
+
 def suits(model: BertForEssayScoring, precision: str) -> bool:
     config = model.encoder.config
     is_stock = config.model_type in FAMILIES and config.hidden_act == "gelu" and not config.is_decoder
@@ -78,22 +92,24 @@ def suits(model: BertForEssayScoring, precision: str) -> bool:
 
 
 def fused_encoder(model: BertForEssayScoring, precision: str) -> FusedEncoder | None:
-    """None where torch must do the work. Scorers that share an encoder share its graph."""
+    """Return None where torch must do the work. Encoders with the same weights share one graph."""
     if not suits(model, precision):
         return None
     limit = model.config.int8_weight_limit if precision == "int8" else None
-    weights = tuple((tensor.data_ptr(), tensor._version) for tensor in model.encoder.parameters())
+    weights = _weights_digest(model)
     key = weights, limit, torch.get_num_threads()
     with _building:
         if key not in _built.get(model.encoder, {}):
             still_true = {other: x for other, x in _built.get(model.encoder, {}).items() if other[0] == weights}
-            _built[model.encoder] = still_true | {key: _checked(model, precision, _load_or_build(model, limit))}
+            in_use = [graphs[key] for graphs in _built.values() if key in graphs]
+            fused = in_use[0] if in_use else _checked(model, precision, _load_or_build(model, weights, limit))
+            _built[model.encoder] = still_true | {key: fused}
         return _built[model.encoder][key]
 
 
-def _load_or_build(model: BertForEssayScoring, limit: int | None) -> FusedEncoder:
+def _load_or_build(model: BertForEssayScoring, weights: bytes, limit: int | None) -> FusedEncoder:
     folder, threads = shared_cache() / f"graphs-v{GRAPH_VERSION}", torch.get_num_threads()
-    path = folder / f"{layer_digests(model)[-1].hex()}-{limit or 'fp32'}.onnx"
+    path = folder / f"{weights.hex()}-{limit or 'fp32'}.onnx"
     with suppress(Exception):  # missing or damaged; ONNX Runtime's errors share no other base
         fused = FusedEncoder(str(path), threads)
         path.touch()

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.class_list import ClassList
+from essay_scoring.classroom.conversion import RULES
+from essay_scoring.classroom.gradebook import placing
+from essay_scoring.classroom.mark_columns import MarkColumn
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.class_list import ClassList
-from essay_scoring.marking.conversion import RULES
-from essay_scoring.marking.gradebook import placing
-from essay_scoring.marking.mark_columns import MarkColumn
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text
 from essay_scoring.web.uploads import read_class_list

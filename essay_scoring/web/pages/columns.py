@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response
 
+from essay_scoring.classroom.intake import Columns, submissions_in
+from essay_scoring.classroom.tally import tally_of
+from essay_scoring.classroom.upload import Choices, Upload
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
-from essay_scoring.marking.intake import Columns, submissions_in
-from essay_scoring.marking.tally import tally_of
-from essay_scoring.marking.upload import Choices, Upload
 from essay_scoring.web.pages.class_lists import list_questions
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, redirect
 
@@ -103,7 +103,7 @@ def check(screens: ItsScreens) -> Response:
 
 @router.post("/check")
 def confirm(screens: ItsScreens, form: ItsForm) -> Response:
-    """Only once. A later one is a double click, or is from an old tab."""
+    """Confirm the columns only once. A second time is a double click, or is from an old tab."""
     then = "" if screens.stored.details().scorer else "/mark"
     return screens.go_to(then) if screens.stored.choices() else _take(screens, form, then)
 

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.feedback import comments
+from essay_scoring.classroom.feedback.class_summary import CommentSummary, comment_summaries
+from essay_scoring.classroom.feedback.offers import Offer, Offers, texts_to_encode
+from essay_scoring.classroom.feedback.pieces import Marked, Piece, pieces_of
+from essay_scoring.classroom.feedback.pupil_sheet import SheetNote, noted_passages, underlined
+from essay_scoring.classroom.feedback.writing_errors import WritingError
+from essay_scoring.classroom.records import Note, Span, Submission
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.feedback import comments
-from essay_scoring.marking.feedback.class_summary import CommentSummary, comment_summaries
-from essay_scoring.marking.feedback.offers import Offer, Offers, texts_to_encode
-from essay_scoring.marking.feedback.pieces import Marked, Piece, pieces_of
-from essay_scoring.marking.feedback.pupil_sheet import SheetNote, noted_passages, underlined
-from essay_scoring.marking.feedback.writing_errors import WritingError
-from essay_scoring.marking.records import Note, Span, Submission
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, own_screen, submission_at
 from essay_scoring.web.store import Gone
 
@@ -35,7 +35,7 @@ class EssayNotes:
 
 
 def _offers(screens: Screens, assignment: Assignment) -> Offers:
-    """Those that can be made now. The worker is asked for any vectors that are lacking."""
+    """Return the offers that can be made now. The worker is asked for any vectors that are lacking."""
     sentences, cache = screens.worker.sentences, screens.stored.cache
     are_ready = all(sentences.has(cache, texts) for texts in texts_to_encode(assignment))
     if not (are_ready or screens.worker.offers_fault):

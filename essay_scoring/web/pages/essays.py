@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response, UploadFile
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.changes import Conflict
+from essay_scoring.classroom.checks import HOLDING_BACK, is_accepted
+from essay_scoring.classroom.feedback.pieces import measured
+from essay_scoring.classroom.records import Submission
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.marking import changes
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.changes import Conflict
-from essay_scoring.marking.checks import HOLDING_BACK, is_accepted
-from essay_scoring.marking.feedback.pieces import measured
-from essay_scoring.marking.records import Submission
 from essay_scoring.web.pages.commenting import essay_notes
 from essay_scoring.web.pages.marking import show_marking
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, shown_checks, submission_at

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter, Response
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.changes import Conflict
+from essay_scoring.classroom.feedback.pages import texts_for_gradebook
+from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback
+from essay_scoring.classroom.sheets import gradebook_bytes, gradebook_sheet
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
-from essay_scoring.marking import changes
-from essay_scoring.marking.changes import Conflict
-from essay_scoring.marking.feedback.pages import texts_for_gradebook
-from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
-from essay_scoring.marking.sheets import gradebook_bytes, gradebook_sheet
 from essay_scoring.web.pages.class_lists import list_questions
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, download, redirect, shown_checks
 from essay_scoring.web.store import Download
@@ -76,8 +76,8 @@ def finalise(screens: ItsScreens, reopen: Text = "") -> Response:
     try:
         with screens.stored.editing() as assignment:
             if reopen:
-                assignment.final_lesson = None
-            elif screens.stored.state().is_behind and not assignment.final_lesson:
+                assignment.final_training_marks = None
+            elif screens.stored.state().is_behind and not assignment.final_training_marks:
                 raise Conflict("Your latest changes have not been learnt yet. Finalise the marks once they have.")
             else:
                 changes.finalise(assignment)

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Response
 
+from essay_scoring.classroom import moderation
 from essay_scoring.data.cells import folded, spelt_as_in
 from essay_scoring.data.rows import FINAL_NAMES
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.marking import moderation
 from essay_scoring.web.pages.screens import MARKER_COOKIE, ItsScreens, Screens, Text, own_screen
 
 LONGEST_NAME = 60

@@ -5,11 +5,11 @@ import time
 
 from fastapi import APIRouter, Request, Response
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.checks import far_marks
+from essay_scoring.classroom.choosing import next_to_mark
+from essay_scoring.classroom.records import Submission
 from essay_scoring.errors import EssayScoringError
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import far_marks
-from essay_scoring.marking.choosing import next_to_mark
-from essay_scoring.marking.records import Submission
 from essay_scoring.web.pages.commenting import essay_notes
 from essay_scoring.web.pages.screens import ItsScreens, Screens, submission_at
 
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
 
 class OpenEssays:
-    """Those that have lately been offered, so that two tabs get different ones."""
+    """This remembers the essays that were lately offered, so that two tabs get different ones."""
 
     def __init__(self) -> None:
         self._offered: dict[tuple[str, int], float] = {}  # when, by assignment and row

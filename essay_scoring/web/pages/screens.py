@@ -9,14 +9,14 @@ from fastapi import Depends, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.changes import Conflict
+from essay_scoring.classroom.checks import checks_of
+from essay_scoring.classroom.feedback.pages import LOADER as FEEDBACK_TEMPLATES
+from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback
+from essay_scoring.classroom.records import Check, Submission
 from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.errors import EssayScoringError
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.changes import Conflict
-from essay_scoring.marking.checks import checks_of
-from essay_scoring.marking.feedback.pages import LOADER as FEEDBACK_TEMPLATES
-from essay_scoring.marking.feedback.pupil_sheet import ClassFeedback
-from essay_scoring.marking.records import Check, Submission
 from essay_scoring.web.guard import root_path
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.store import Gone
@@ -61,7 +61,7 @@ TheWorker = Annotated[Worker, Depends(_worker)]
 
 
 class Screens:
-    """Those of the assignment whose key is in the address."""
+    """These are the screens of the assignment whose key is in the address."""
 
     def __init__(self, key: str, worker: TheWorker, request: Request) -> None:
         stored = worker.store.find(key)
@@ -74,7 +74,7 @@ class Screens:
         return ClassFeedback(assignment, self.stored.cache)
 
     def go_to(self, screen: str = "") -> Response:
-        """After a change, which may have given the worker something to do."""
+        """Go to a screen after a change, which may have given the worker something to do."""
         self.worker.wake()
         return redirect(f"/assignments/{self.stored.key}{screen}")
 

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response, UploadFile
 
+from essay_scoring.classroom import changes
+from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.rubric import built_in_rubrics
 from essay_scoring.errors import InputError
-from essay_scoring.marking import changes
-from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web.pages.screens import ItsScreens, Text
 from essay_scoring.web.pages.starting import LONGEST_TITLE, checked_pass_mark, checked_question, chosen_rubric
 

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import HTMLResponse
 
+from essay_scoring.classroom.checks import copies_of
+from essay_scoring.classroom.feedback import comments, pages
+from essay_scoring.classroom.feedback.class_summary import comment_summaries, summary_of
+from essay_scoring.classroom.gradebook import filled_in
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.marking.checks import copies_of
-from essay_scoring.marking.feedback import comments, pages
-from essay_scoring.marking.feedback.class_summary import comment_summaries, summary_of
-from essay_scoring.marking.gradebook import filled_in
 from essay_scoring.settings import DIALECTS
 from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, download, submission_at
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.feedback.comments import kept_for_next_time
+from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.question import FEWEST_WORDS
 from essay_scoring.data.rubric import BUILT_IN, Rubric, built_in_rubrics, read_rubric, typed_rubric
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.feedback.comments import kept_for_next_time
-from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.progress import Progress, watching
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.pages.screens import Text, TheWorker, html, redirect
@@ -75,7 +75,7 @@ def _listed(stored: StoredAssignment) -> Listed:
     words = f"{yours} marked by you and {len(marks) - yours} by the computer"
     if not state.is_confirmed:
         return Listed(stored.key, assignment.title, stored.details(), None, "Waiting for you to check what was read")
-    if assignment.final_lesson:
+    if assignment.final_training_marks:
         words = f"Final, with {words}"
     elif state.is_behind:
         words = f"{'Stopped' if state.stopped else 'Working'}, with {words}"

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.checks import holding_back, what_to_expect
+from essay_scoring.classroom.review import is_on_another_subject
+from essay_scoring.classroom.tally import tally_of
 from essay_scoring.evaluation.review import SHARES
-from essay_scoring.marking.assignment import Assignment
-from essay_scoring.marking.checks import holding_back, what_to_expect
-from essay_scoring.marking.review import is_on_another_subject
-from essay_scoring.marking.tally import tally_of
 from essay_scoring.web.pages.screens import ItsScreens, Text, own_screen, shown_checks
 
 MOST_BARS = 13

@@ -7,9 +7,9 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from essay_scoring.marking.records import Score
-from essay_scoring.marking.review import seems_off_topic
-from essay_scoring.training.standard import Standard
+from essay_scoring.classroom.records import Score
+from essay_scoring.classroom.review import seems_off_topic
+from essay_scoring.training.mark_distribution import MarkDistribution
 from essay_scoring.web.registry import Served
 
 LATEST = 500  # essays
@@ -51,11 +51,16 @@ class Metrics:
     def _set_drift(self, name: str, served: Served) -> None:
         shares, lengths, off_topic = zip(*self._latest[name], strict=True)
         model = served.scorer.model
-        standard, usual_length = Standard.of_config(model.config), float(model.screen.statistics.usual_length[0])
+        distribution, usual_length = (
+            MarkDistribution.of_config(model.config),
+            float(model.word_statistics.usual_length[0]),
+        )
         measures = {"essays": len(shares), "off_topic_share": fmean(off_topic)}
         measures["length_ratio"] = median(lengths) / usual_length if usual_length else float("nan")
         measures["score_shift"] = (
-            (fmean(shares) - standard.mean) / standard.spread if standard and standard.spread else float("nan")
+            (fmean(shares) - distribution.mean) / distribution.spread
+            if distribution and distribution.spread
+            else float("nan")
         )
         for measure, value in measures.items():
             self.drift.labels(name, measure).set(value)

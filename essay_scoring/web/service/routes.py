@@ -9,11 +9,12 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from essay_scoring.classroom.checks import checks_of_one
+from essay_scoring.classroom.records import Score
+from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.marks import pass_score
+from essay_scoring.data.tables import UNREAD
 from essay_scoring.errors import InputError, SaveError
-from essay_scoring.marking.checks import checks_of_one
-from essay_scoring.marking.records import UNREAD, Score
-from essay_scoring.marking.scheme import MarkScheme
 from essay_scoring.web.registry import ScorerRegistry, Served
 from essay_scoring.web.service import shapes
 from essay_scoring.web.service.batcher import Batcher, Full

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, WrapValidator
 
-from essay_scoring.model.text import MAX_ESSAY_CHARACTERS
+from essay_scoring.reading.text import MAX_ESSAY_CHARACTERS
 
 MAX_ESSAYS, LONGEST_ID = 256, 200
 

@@ -1,0 +1,92 @@
+"""The class list with the marks in it. Every cell that is not filled comes back as it was."""
+
+import html
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.class_list import ClassList
+from essay_scoring.classroom.conversion import Conversion, written_marks
+from essay_scoring.classroom.mark_columns import MarkColumn
+from essay_scoring.classroom.records import Submission
+from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.data.formats.delimited import Verbatim
+from essay_scoring.data.marks import same_mark
+from essay_scoring.errors import InputError
+
+NO_MARK = re.compile(r"[-\u2013\u2014 ]*|needs (grading|marking).*|in progress|no grade", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One pupil's cell."""
+
+    row: int  # of the class list
+    essay: Submission
+    ours: str
+    theirs: str  # what the list came with
+
+    @property
+    def differs(self) -> bool:
+        return not (NO_MARK.fullmatch(self.theirs) or same_mark(self.ours, self.theirs))
+
+    @property
+    def is_unsettled(self) -> bool:
+        return self.differs and self.essay.decisions.list_mark != self.theirs
+
+    @property
+    def is_filled(self) -> bool:
+        if self.differs:
+            return not self.is_unsettled and self.essay.decisions.replaces_list_mark
+        return bool(NO_MARK.fullmatch(self.theirs))
+
+
+def placing(
+    class_list: ClassList,
+    scheme: MarkScheme,
+    grade_column: str | None,
+    conversion: Conversion | None,
+    marks: tuple[float, ...] = (),
+) -> tuple[MarkColumn, dict[float, str]]:
+    """The column to fill, and how each mark is written there. It raises if either must be asked."""
+    column = class_list.mark_column(grade_column)
+    if class_list.platform and not (conversion or column.maximum or column.options):
+        conversion = "as_is"  # a platform takes 14, and not 14/20
+    return column, written_marks(scheme, column, conversion, marks)
+
+
+def entries_of(assignment: Assignment, class_list: ClassList) -> tuple[MarkColumn, list[Entry]]:
+    marks = tuple(pupil.mark.value for pupil in assignment.pupils if pupil.mark)
+    column, written = placing(class_list, assignment.scheme, assignment.grade_column, assignment.conversion, marks)
+    entries = []
+    for pupil in assignment.pupils:
+        row = pupil.class_list_row
+        if pupil.essay and pupil.mark and row is not None:
+            theirs = "" if column.position is None else class_list.table.rows[row][column.position].strip()
+            entries.append(Entry(row, pupil.essay, written[pupil.mark.value], theirs))
+    return column, entries
+
+
+def filled_in(assignment: Assignment, class_list: ClassList, feedback: Mapping[int, str]) -> list[list[str]]:
+    """The header first. `feedback` is by essay. It goes only beside our mark, and never over what the list has."""
+    column, entries = entries_of(assignment, class_list)
+    table = class_list.table
+    as_it_was = Verbatim if table.unit == "line" else str  # a workbook's text could become a formula in a CSV file
+    sheet: list[list[str]] = [list(map(as_it_was, cells)) for cells in (table.columns, *table.rows)]
+    if column.position is None:
+        for cells in sheet:
+            cells.append("")
+        sheet[0][-1] = column.title
+    for entry in entries:
+        if entry.is_filled:
+            sheet[entry.row + 1][-1 if column.position is None else column.position] = entry.ours
+    if assignment.feedback.column:
+        position = class_list.feedback_column(assignment.feedback.column)
+        if position == column.position:
+            raise InputError(f"The column {column.title!r} cannot take both the marks and the feedback.")
+        for entry in entries:
+            cells, text = sheet[entry.row + 1], feedback.get(entry.essay.row, "")
+            if (entry.is_filled or not entry.differs) and not cells[position].strip():
+                cells[position] = html.escape(text, quote=False) if class_list.platform else text  # which shows HTML
+    return sheet

@@ -1,0 +1,248 @@
+"""The values that a class is made of."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from essay_scoring.data.tables import UNREAD, Fault
+from essay_scoring.reading.markup import plain_text
+from essay_scoring.reading.typography import PlainText
+
+Id = tuple[str, str]  # its kind, which `ids` has the list of, and its value
+Span = tuple[int, int]  # where a passage starts and ends
+# "merged" is a further marker's row for the same essay, and "reread" is from columns that she no longer uses.
+Removal = Literal["removed", "replaced", "redrafted", "joined", "merged", "reread"]
+
+
+@dataclass(frozen=True)
+class Author:
+    """What a row or a file's name says of a person."""
+
+    label: str
+    name: str = ""
+    ids: frozenset[Id] = frozenset()
+    hints: tuple[str, ...] = ()  # such as the parts of a file's name, any of which may be a name or an id
+    file: str = ""
+    task: str = ""  # in a sheet of answers to several questions, which one this is
+
+
+@dataclass(frozen=True)
+class Score:
+    """What a scorer said of an essay."""
+
+    fields: dict[str, Any]  # as the pipeline gives them
+    scorer_is_unfit: bool = False  # whether the scorer's own report says not to use it
+
+    @property
+    def predicted(self) -> float | None:
+        return self.fields.get("predicted_score")
+
+    @property
+    def continuous(self) -> float | None:
+        return self.fields.get("continuous_score")
+
+    @property
+    def likely_range(self) -> tuple[float, float] | None:
+        return None if self.predicted is None else (self.fields["score_low"], self.fields["score_high"])
+
+    @property
+    def flags(self) -> list[str]:
+        return self.fields.get("flags") or []
+
+    @property
+    def left_out(self) -> list[dict[str, Any]]:
+        return self.fields.get("left_out") or []
+
+    @property
+    def doubtful(self) -> list[dict[str, Any]]:
+        return self.fields.get("doubtful") or []
+
+    @property
+    def without_doubtful(self) -> float | None:
+        return self.fields.get("score_without_doubtful")
+
+    @property
+    def confidence(self) -> float | None:
+        return self.fields.get("confidence")
+
+    @property
+    def explanation(self) -> dict[str, Any]:
+        return self.fields.get("explanation") or {}
+
+
+@dataclass(frozen=True)
+class Mark:
+    value: float
+    given_by: Literal["teacher", "scorer"] = "teacher"
+    criteria: tuple[float, ...] = ()  # with a rubric, the mark for each, of which `value` is the sum
+    marker: str = ""  # a teacher's name; a mark with none wins over those with one, as an agreed mark does
+    time: float | None = None  # when it was given on the page
+
+
+@dataclass(frozen=True)
+class Note:
+    """A comment of the bank, on a passage of the essay as it is shown, or on the whole."""
+
+    comment: int
+    span: Span | None = None
+
+
+@dataclass
+class Annotations:
+    """What the teacher has done for one essay's feedback."""
+
+    notes: list[Note] = field(default_factory=list)
+    declined: list[Note] = field(default_factory=list)  # of those that she was offered
+    dismissed: list[Span] = field(default_factory=list)  # errors that are none
+    strength: str | None = None  # in place of that which the sheet would have
+    next_steps: list[str] | None = None
+
+
+@dataclass
+class Decisions:
+    """What the teacher has said of a submission. Each can be undone, since nothing that was handed in is changed."""
+
+    removal: Removal | None = None
+    name: str | None = None  # in place of all that its row or its file's name says
+    class_list_row: int | None = None  # whose work it is
+    same_pupil_as: int | None = None  # or that it is by the author of this other submission
+    accepted_mark: float | None = None  # she has read it, and has no more doubt about this mark
+    list_mark: str | None = None  # a different mark in the class list, which she has seen
+    replaces_list_mark: bool = False
+
+
+@dataclass
+class Submission:
+    """A submission is one file or one cell. Its text never changes, so a mark stays with the words that earned it."""
+
+    row: int  # its place among the class's submissions, from 0
+    author: Author
+    text: str
+    where: str = ""  # its file, or its sheet and line; blank if the teacher added it
+    fault: Fault | None = None  # why it could not be read, or read whole
+    marks: list[Mark] = field(default_factory=list)  # one from each teacher who has marked it
+    score: Score | None = None
+    is_late: bool = False
+    is_skipped: bool = False  # when it was offered for marking
+    sheet_marks: list[Mark] = field(default_factory=list)  # those that its sheet came with
+    earlier_mark: float | None = None  # the scorer's, if its latest learning moved it
+    version: int = 0  # how often she has saved a mark, so that a stale form is noticed
+    decisions: Decisions = field(default_factory=Decisions)
+    annotations: Annotations = field(default_factory=Annotations)
+    settled: Mark | None = None  # what its `marks` come to, which its assignment works out
+
+    @property
+    def teacher_mark(self) -> float | None:
+        return self.settled.value if self.settled else None
+
+    def mark_by(self, marker: str) -> Mark | None:
+        return next((mark for mark in self.marks if mark.marker == marker), None)
+
+    @cached_property
+    def _plain(self) -> PlainText:
+        return plain_text(self.text)
+
+    @property
+    def shown(self) -> str:
+        """The text as she and the pupil are shown it. Notes and errors have their places in this."""
+        return self._plain.text
+
+    def shown_span(self, passage: dict[str, Any]) -> Span:
+        """Return the place in `shown` of a passage that a score names."""
+        return self._plain.plain_span(passage["start"], passage["end"])
+
+    @property
+    def answer(self) -> str:
+        """The text as shown, with spaces in place of whatever the scorer found to be no part of the answer."""
+        answer = self.shown
+        for start, end in map(self.shown_span, self.score.left_out if self.score else []):
+            answer = answer[:start] + " " * len(answer[start:end]) + answer[end:]
+        return answer
+
+    @property
+    def doubtful_passages(self) -> list[str]:
+        return [self.shown[slice(*self.shown_span(passage))] for passage in (self.score.doubtful if self.score else [])]
+
+    @property
+    def signed(self) -> Author:
+        """The author, with any name that the teacher gave."""
+        name = self.decisions.name
+        return Author(name, name, task=self.author.task) if name else self.author
+
+    @property
+    def is_unread(self) -> bool:
+        return bool(self.fault and self.fault.flag == UNREAD)
+
+    @property
+    def mark(self) -> Mark | None:
+        """The teacher's always wins."""
+        if self.settled:
+            return self.settled
+        if self.score and self.score.predicted is not None:
+            return Mark(self.score.predicted, "scorer")
+        return None
+
+    @property
+    def flags(self) -> list[str]:
+        """Any fault in reading it, and then the scorer's flags. Of a file that was not read, they say nothing."""
+        scorer_flags = self.score.flags if self.score else []
+        return self.fault.beside(scorer_flags) if self.fault else scorer_flags
+
+
+@dataclass
+class Pupil:
+    """There is one pupil for each person, whether or not anything was handed in."""
+
+    name: str
+    submissions: list[Submission] = field(default_factory=list)
+    class_list_row: int | None = None
+    offers: tuple[int, ...] = ()  # if they are not on the class list, the rows that they might be
+    set_aside: dict[int, str] = field(default_factory=dict)  # why a submission is not their essay, by its row
+
+    @property
+    def candidates(self) -> list[Submission]:
+        return [submission for submission in self.submissions if submission.row not in self.set_aside]
+
+    @property
+    def essay(self) -> Submission | None:
+        """The one that counts. Among several, the teacher must choose."""
+        return self.candidates[0] if len(self.candidates) == 1 else None
+
+    @property
+    def mark(self) -> Mark | None:
+        return self.essay.mark if self.essay else None
+
+
+@dataclass(frozen=True)
+class Comment:
+    """A comment of the bank. Its examples are passages of earlier assignments where she took it or declined it."""
+
+    text: str
+    is_praise: bool = False
+    fits: tuple[str, ...] = ()
+    does_not_fit: tuple[str, ...] = ()
+
+
+@dataclass
+class FeedbackSettings:
+    """What holds for the whole class's feedback."""
+
+    comments: list[Comment] = field(default_factory=list)
+    dialect: str | None = None  # with none, both British and American spellings pass
+    known_words: list[str] = field(default_factory=list)  # that are no errors, in lower case
+    reading: str | None = None  # a set text, whose words are no sign of copying from a classmate
+    column: str | None = None  # of the class list, to fill with each pupil's feedback
+
+
+@dataclass
+class Moderation:
+    for_all: list[int] = field(default_factory=list)  # the rows that every marker is asked to mark
+    adjustments: dict[str, float] = field(default_factory=dict)  # what she has agreed to add to each marker's marks
+
+
+@dataclass(frozen=True)
+class Check:
+    """Why a person must look. `checks.SENTENCES` has the kinds."""
+
+    kind: str
+    sentence: str

@@ -1,1 +1,0 @@
-"""Putting scorers to work on classes, files and folders of files."""

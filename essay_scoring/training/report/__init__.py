@@ -1,0 +1,1 @@
+"""The report on a scorer, and its plots."""
