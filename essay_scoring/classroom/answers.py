@@ -89,7 +89,7 @@ def _apply(assignment: Assignment, answer: Answer, answers: list[Answer]) -> Non
 
 
 def answer_who_wrote_what(assignment: Assignment, answers: list[Answer]) -> None:
-    """Apply the answers that come before any scoring. Whose each essay is comes first, since the other answers depend on it."""
+    """Apply the answers that come before any scoring. Whose each essay is comes first: the others depend on it."""
     about_essays = [answer for answer in answers if answer.word not in ABOUT_THE_MARK]
     for answer in sorted(about_essays, key=lambda answer: answer.word in ABOUT_THE_ESSAY):
         try:

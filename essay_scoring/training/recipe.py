@@ -171,7 +171,7 @@ class Recipe:
         return 42 if self.data_seed is None else self.data_seed
 
     def batch_size(self, processes: int) -> int:
-        """Return the batch over all processes and accumulation steps. With few steps, `finetune` plans a smaller one."""
+        """Return the batch over all processes and accumulation. With few steps, `finetune` plans a smaller one."""
         at_once = TUNING_BATCH_SIZE if self.fits_head_first else BATCH_SIZE
         if "per_device_train_batch_size" in self.trainer:
             at_once = self.trainer["per_device_train_batch_size"] * processes
