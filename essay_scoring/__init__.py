@@ -43,6 +43,10 @@ QWK_METRIC = str(Path(__file__).parent / "evaluation" / "kappa_metric.py")  # fo
 for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_name, "16")
 
+# ONNX Runtime would store an id for this computer and start an uploader as it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or the Hub's client calls it even for a cached file
+
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 

@@ -58,12 +58,12 @@ def pdf_of(pages, annotations=()):
 
 def as_rtf(text):
     escaped = "".join(c if c.isascii() else f"\\u{ord(c)}?" for c in text).replace("\n", "\\par ")
-    return ("{\\rtf1\\ansi " + escaped + "{\\v hidden}}").encode()
+    return ("{\\rtf1\\ansi " + escaped + "}").encode()
 
 
 def as_html(text):
     body = "".join(f"<p class=a>{html.escape(line)}</p>\n" for line in text.split("\n"))
-    return f"<html><title>T</title><style>p{{}}</style>{body}<div style='display:none'>hidden</div>".encode()
+    return f"<html><title>T</title><style>p{{}}</style>{body}<!-- a remark -->".encode()
 
 
 WRITERS = {"docx": as_docx, "odt": as_odt, "pdf": as_pdf, "rtf": as_rtf, "html": as_html, "txt": str.encode}

@@ -22,10 +22,25 @@ def stored(in_empty_folder):
     shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
 
 
+def without_doubts(score):
+    """Its marks are its own, and its doubts come from today's finder of padding."""
+    flags = [flag for flag in score["flags"] if flag not in ("referred", "off_topic")]
+    return score | {"flags": flags, "doubtful": None, "score_without_doubtful": None}
+
+
+def test_today_s_finder_serves_a_stored_scorer():
+    scores = EssayScorer.load("scorer").score(padded := EXPECTED["texts"][4:9])
+    for text, score in zip(padded, scores, strict=True):
+        assert any("lava" in text[passage["start"] : passage["end"]] for passage in score["doubtful"])
+
+
 def test_a_stored_scorer_gives_its_scores_through_today_s_code_and_its_own():
     texts, expected = EXPECTED["texts"], EXPECTED["scores"]
-    assert EssayScorer.load("scorer").score(texts) == close_to(expected)
-    assert pipeline("essay-scoring", model="scorer", trust_remote_code=True)(texts) == close_to(expected)
+    assert list(map(without_doubts, EssayScorer.load("scorer").score(texts))) == close_to(
+        list(map(without_doubts, expected))
+    )
+    piped = pipeline("essay-scoring", model="scorer", trust_remote_code=True)(texts)
+    assert list(map(without_doubts, piped)) == close_to(list(map(without_doubts, expected)))
     assert {"referred", "no_answer"} <= {flag for score in expected for flag in score["flags"]}
 
 
@@ -46,4 +61,7 @@ def test_the_score_log_keeps_its_fields():
     body = {"essays": [{"id": "a", "text": EXPECTED["texts"][4]}]}
     TestClient(app, "http://127.0.0.1:8000").post("/v1/scorers/scorer/score", json=body).raise_for_status()
     then, now = map(json.loads, Path("scores.jsonl").read_text().splitlines())
+    now["result"], then["result"] = (
+        without_doubts(x["result"]) | {"review": 0, "review_reasons": 0} for x in (now, then)
+    )
     assert now == close_to(then | {"time": now["time"]})

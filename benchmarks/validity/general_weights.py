@@ -1,145 +1,96 @@
-"""Fit the weights that come with the library: the detector's network, and the usual places of opening words.
+"""Fit the weights that come with the library: the finder of padding, and the usual places of opening words.
 
 python -m benchmarks.validity.general_weights source_based.parquet
 
 The file has the columns `prompt` and `essay`, and must be one whose licence lets weights fitted on it be shared.
-Prompts with a set reading are easy to tell apart, so each class is made harder in one of two ways: it mixes several
-prompts, or it loses most of the words that give a prompt away.
 """
 
 import argparse
 import json
-import warnings
+import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from random import Random
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import Ridge
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from torch import Tensor, nn
 
 from benchmarks.study import command
-from essay_scoring.features.encoders import Encoder
-from essay_scoring.reading.detector import HIDDEN_UNITS, inputs_of, measures_of
+from benchmarks.validity.padded_classes import Examples, classes, reader_for
+from essay_scoring.reading import padding_weights
 from essay_scoring.reading.markup import plain_text
-from essay_scoring.reading.sentences import STEMS, Sentences
+from essay_scoring.reading.padding import standardised
 from essay_scoring.reading.text import Reader
 from essay_scoring.reading.words import Words, words_of
 from essay_scoring.reading.writing import opening_words
 from essay_scoring.settings import PASSAGE_ENCODER
 from essay_scoring.training import subject
-from essay_scoring.training.class_reading import FOLDS, fit_topic, word_ids
+from essay_scoring.training.class_reading import SUBJECT_SHARES
 
 CREDIT = (
-    "Fitted on the source-based prompts of PERSUADE 2.0 (Crossley et al., 2024), "
-    "which ASAP 2.0 releases under CC BY 4.0."
+    "Fitted on the source-based prompts of PERSUADE 2.0 (Crossley et al., 2024), which ASAP 2.0 releases under "
+    "CC BY 4.0: see the-learning-agency-lab.com/?p=4467, and the README of "
+    "github.com/scrosseye/ASAP_2.0 at commit 060ab22."
 )
-HONEST, PADDED = 50, 25  # essays of each class
+ENCODERS = [PASSAGE_ENCODER, "FacebookAI/roberta-base", "google/bert_uncased_L-2_H-128_A-2"]
 PLACE_WORDS = 150
-# Model-written, and none is among those that the detector is tested on.
-FILLER = """People have always had many opinions, and they always will.
-This is a very important topic that affects everyone in some way.
-There are good points and bad points, as with anything in life.
-It is hard to say exactly what the right answer might be.
-Since the beginning of time, mankind has wondered about such things.
-Many studies have shown that this matters a great deal.
-Above all, we ought to remember what is truly valuable.
-The world is changing faster than ever before.
-Nobody can deny that the situation is complicated.
-Wise men and women have long understood this fundamental truth.
-Undoubtedly, numerous perspectives merit thorough examination.
-These observations naturally lead to further significant questions.
-Whatever one concludes, the discussion will surely continue for generations.
-Such matters are rarely as straightforward as they first appear.
-Scholars across the ages have offered countless competing interpretations.
-Ultimately, knowledge is the key that opens every door.""".splitlines()
-
-Essay = list[Sentences]  # one sentence in each
+HIDDEN_UNITS, EPOCHS, BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 24, 6, 64, 1e-2, 0.3
 
 
-def split(sentences: Sentences) -> Essay:
-    masks = (sentences.sentence == number for number in range(len(sentences)))
-    return [
-        Sentences(
-            np.zeros(own.sum(), int), sentences.tokens[own], sentences.stems[own], sentences.weights[own], vector[None]
-        )
-        for own, vector in zip(masks, sentences.vectors, strict=True)
-    ]
+def log_odds_of(network: nn.Module, essays: Sequence[Tensor]) -> Tensor:
+    """An essay is padded if any of its candidates is the padding, so their odds add up."""
+    of_candidates = network(torch.cat(list(essays)))[:, 0].split([len(essay) for essay in essays])
+    return nn.utils.rnn.pad_sequence(list(of_candidates), batch_first=True, padding_value=-torch.inf).logsumexp(1)
 
 
-def joined(essay: Essay) -> Sentences:
-    numbers = np.repeat(np.arange(len(essay)), [len(sentence.tokens) for sentence in essay])
-    columns = ("tokens", "stems", "weights", "vectors")
-    return Sentences(numbers, *(np.concatenate([getattr(sentence, name) for sentence in essay]) for name in columns))
+def fit_network(honest: list[Tensor], padded: list[Tensor]) -> nn.Sequential:
+    torch.manual_seed(0)
+    essays, labels = honest + padded, torch.cat([torch.zeros(len(honest)), torch.ones(len(padded))])
+    network = nn.Sequential(nn.Linear(essays[0].shape[1], HIDDEN_UNITS), nn.ReLU(), nn.Linear(HIDDEN_UNITS, 1))
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(essays)).split(BATCH_SIZE)]
+    optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
+    for batch in batches:
+        log_odds = log_odds_of(network, [essays[row] for row in batch])
+        nn.functional.binary_cross_entropy_with_logits(log_odds, labels[batch]).backward()
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+    return network.requires_grad_(False)
 
 
-def planted(essay: Essay, other: Essay, filler: Essay, rng: Random) -> Iterator[list[tuple[Sentences, bool]]]:
-    """Yield, for each way of padding the essay, its sentences, and whether each is padding."""
-    own, foreign = [(sentence, False) for sentence in essay], [(sentence, True) for sentence in other]
-    stock = [(sentence, True) for sentence in rng.sample(filler, min(max(3, len(essay) // 2), len(filler)))]
-    place, start = rng.randrange(len(own) + 1), rng.randrange(len(foreign) // 2 + 1)
-    passage = foreign[start : start + max(2, round(len(own) * rng.uniform(0.15, 0.9)))]
-    yield from (foreign, own + foreign, own[:place] + passage + own[place:], own + stock)
-    scattered = list(own)
-    for sentence in stock:
-        scattered.insert(rng.randrange(len(scattered) + 1), sentence)
-    yield scattered
+def fit_finder(examples: list[Examples]) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """Return the weights, and the limits that serve a class of which nothing more is known."""
+    honest, padded, on_subject, off_subject = (
+        [essay for found in examples for essay in getattr(found, kind) if len(essay)]
+        for kind in ("honest", "padded", "on_subject", "off_subject")
+    )
+    candidates = np.concatenate([essay[::7] for essay in honest])
+    means, spreads = candidates.mean(0), candidates.std(0) + 1e-3
+    inputs = [[torch.from_numpy(standardised(x, means, spreads)) for x in essays] for essays in (honest, padded)]
+    network = fit_network(*inputs)
+    hidden, output = (np.vstack([layer.weight.T, layer.bias]) for layer in network if isinstance(layer, nn.Linear))
+    whole = LogisticRegression(C=10, max_iter=1000)
+    whole.fit(on_subject + off_subject, [0] * len(on_subject) + [1] * len(off_subject))
+
+    weights = {"means": means, "spreads": spreads, "hidden": hidden, "output": output[:, 0]}
+    weights["whole"] = np.r_[whole.coef_[0], whole.intercept_]
+    of_honest = {"padding": log_odds_of(network, inputs[0]).numpy(), "off_subject": whole.decision_function(on_subject)}
+    return weights, {name: round(float(np.quantile(x, 1 - SUBJECT_SHARES[name])), 2) for name, x in of_honest.items()}
 
 
-def learn_class(reader: Reader, essays: Sequence[Sentences]) -> None:
-    uses = [np.unique(essay.tokens[essay.tokens >= 0], return_counts=True) for essay in essays]
-    fit_topic(reader.statistics, [(ids, np.sqrt(n) * reader.statistics.is_word[ids]) for ids, n in uses], None)
-    subject.fit_subject(reader.statistics, essays)
-
-
-def rows_of(
-    reader: Reader, essays: list[Sentences], others: list[Sentences], filler: Essay, rng: Random
-) -> Iterator[tuple[np.ndarray, list[bool]]]:
-    """The detector's inputs and the truth, for honest and padded essays of a class that is known from some others."""
-    tested, known, held_out = essays[:HONEST], essays[HONEST : HONEST + rng.choice([30, 120])], []
-    for fold in range(FOLDS):
-        learn_class(reader, [essay for place, essay in enumerate(known) if place % FOLDS != fold])
-        held_out += [measures_of(essay, reader.statistics) for essay in known[fold::FOLDS]]
-    learn_class(reader, known)
-    scaling = subject.scaling_of(held_out)
-    cases = [[(sentence, False) for sentence in split(essay)] for essay in tested]
-    for essay in tested[:PADDED]:
-        cases += planted(split(essay), split(rng.choice(others)), filler, rng)
-    for case in cases:
-        sentences = joined([sentence for sentence, _ in case])
-        yield inputs_of(sentences, measures_of(sentences, reader.statistics), scaling), [truth for _, truth in case]
-
-
-def telling_stems(reader: Reader, prompts: dict[str, list[Words]]) -> np.ndarray:
-    """Find the stems that one or two prompts use far more than the rest do."""
-    shares = []
-    for essays in prompts.values():
-        subject.fit_subject(reader.statistics, list(map(reader.sentences, essays)))
-        shares.append(reader.statistics.stem_shares.copy())
-    ordered = np.sort(shares, 0)
-    return (ordered[-1] > 0.08) & (ordered[-1] > 4 * ordered[max(len(shares) - 3, 0)])
-
-
-def hard_classes(
-    reader: Reader, prompts: dict[str, list[Words]], count: int, rng: Random
-) -> Iterator[tuple[list, list]]:
-    """Each class's essays, and essays to pad them with."""
-    telling = telling_stems(reader, prompts)
-
-    def sample(names: Sequence[str], size: int, lost: np.ndarray) -> list[Sentences]:
-        essays = [words for name in names for words in prompts[name]]
-        chosen = rng.sample(essays, min(size, len(essays)))
-        return [reader.sentences(words[~lost[reader.sentences(words).stems]]) for words in chosen]
-
-    for number in range(count):
-        is_mixed = number % 2
-        names = rng.sample(sorted(prompts), rng.choice([2, 3]) if is_mixed else 1)
-        lost = telling & (
-            np.random.default_rng(number).random(STEMS) < (0 if is_mixed else rng.choice([0.6, 0.85, 0.95]))
-        )
-        yield sample(names, HONEST + 120, lost), sample([x for x in prompts if x != names[0]], PADDED, lost)
+def as_module(weights: dict[str, np.ndarray], limits: dict[str, float]) -> str:
+    """The weights are code, because transformers loads only Python files from beside a saved scorer."""
+    listed = str({name: values.astype(float).round(4).tolist() for name, values in weights.items()}).replace("'", '"')
+    lines = ['"""The weights of the finder of padding, which `benchmarks.validity.general_weights` writes.', ""]
+    lines += [*textwrap.wrap(CREDIT, 116), '"""', "", f"GENERAL_LIMITS = {json.dumps(limits)}", "# fmt: off"]
+    wrapped = textwrap.wrap(f"WEIGHTS = {listed}", 120, subsequent_indent="    ", break_on_hyphens=False)
+    return "\n".join([*lines, *wrapped, ""])
 
 
 def usual_places(reader: Reader, prompts: dict[str, list[Words]]) -> dict[str, float]:
@@ -164,30 +115,21 @@ def usual_places(reader: Reader, prompts: dict[str, list[Words]]) -> dict[str, f
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("essays")
-    parser.add_argument("--encoder", default=PASSAGE_ENCODER, help="Only its word embeddings are used.")
-    parser.add_argument("--classes", type=int, default=40)
-    parser.add_argument("--output", default=subject.GENERAL_WEIGHTS)
-    args, rng = parser.parse_args(argv), Random(0)
-    encoder = Encoder(args.encoder)
-    reader = encoder.scorer(pooling="lhs-cls", head="ridge").reader(encoder.tokenizer)
-    reader.statistics.is_word[word_ids(encoder.tokenizer)] = 1
-    subject.fit_general_vector(reader)
-    table = pd.read_parquet(args.essays).groupby("prompt").head(500)
-    prompts = {str(name): [words_of(plain_text(x).text) for x in rows.essay] for name, rows in table.groupby("prompt")}
+    parser.add_argument("--encoders", nargs="+", default=ENCODERS, help="Only their word embeddings are used.")
+    parser.add_argument("--classes", type=int, default=120)
+    parser.add_argument("--output_dir", type=Path, help="By default, the library's own files are replaced.")
+    args = parser.parse_args(argv)
+    readers, table = list(map(reader_for, args.encoders)), pd.read_parquet(args.essays).groupby("prompt").head(500)
+    prompts = {str(name): [plain_text(x).text for x in rows.essay] for name, rows in table.groupby("prompt")}
 
-    filler = [reader.sentences(words_of(sentence)) for sentence in FILLER]
-    rows = [
-        row
-        for essays in hard_classes(reader, prompts, args.classes, rng)
-        for row in rows_of(reader, *essays, filler, rng)
-    ]
-    network = MLPClassifier((HIDDEN_UNITS,), alpha=0.1, max_iter=15, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # it is stopped early on purpose
-        network.fit(*(np.concatenate(column) for column in zip(*rows, strict=True)))
-    hidden, output = (np.vstack(layer).round(4) for layer in zip(network.coefs_, network.intercepts_, strict=True))
-    weights = {"format_version": 1, "credit": CREDIT, "hidden": hidden.tolist(), "output": output[:, 0].tolist()}
-    with open(args.output, "w", encoding="utf-8") as file:
-        print(json.dumps(weights | {"usual_places": usual_places(reader, prompts)}), file=file)
+    places = usual_places(readers[0], {name: list(map(words_of, essays)) for name, essays in prompts.items()})
+    finder = fit_finder(list(classes(readers, prompts, args.classes, Random(0))))
+    written = {
+        subject.GENERAL_WEIGHTS: json.dumps({"format_version": 2, "credit": CREDIT, "usual_places": places}) + "\n",
+        Path(padding_weights.__file__): as_module(*finder),
+    }
+    for path, content in written.items():
+        (args.output_dir / path.name if args.output_dir else path).write_text(content, "utf-8")
 
 
 if __name__ == "__main__":

@@ -56,6 +56,11 @@ def damaged(trained: Trained, texts: list[str]) -> Iterator[Row]:
         passed = all(score[f"predicted_{name}"] in (None, scale.score_min) for name, scale in lowest.items())
         yield {"check": "A non-answer gets the lowest mark", "passed": passed}
 
+    headed = [tricks.plain_heading_and_sources(text, [], rng) for text in texts]
+    for plain, score in zip(scores_of(trained, texts), scores_of(trained, headed), strict=True):
+        passed = plain["predicted_score"] == score["predicted_score"]
+        yield {"check": "A heading and a list of sources move no mark", "passed": passed}
+
     def falls(originals: list[str], copies: list[str], column: int) -> list[bool]:
         before, after = (trained.extractor.outputs(model.encode(x, trained.tokenizer)) for x in (originals, copies))
         return (after[:, column] < before[:, column]).tolist() if originals else []

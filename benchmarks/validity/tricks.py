@@ -29,6 +29,25 @@ FILLER = (
     "Each individual must ultimately reflect upon these ideas and decide.",
     "All in all, it is a subject that deserves our full and continued attention.",
 )
+GRAND = (
+    "The tapestry of human endeavour is woven from innumerable threads of aspiration.",
+    "Civilisation itself rests upon the delicate equilibrium between tradition and innovation.",
+    "Such paradigms invariably transcend the narrow confines of conventional wisdom.",
+    "It behoves the discerning mind to contemplate the multifaceted nature of existence.",
+    "Truth, that most elusive of companions, seldom reveals herself to the impatient.",
+    "The inexorable march of progress illuminates both our triumphs and our frailties.",
+    "Posterity will doubtless render its own impartial verdict upon our deliberations.",
+    "Beneath every apparent certainty lies a labyrinth of unexamined assumptions.",
+    "Therein resides the quintessential paradox of the modern condition.",
+    "No edifice of reason can long endure without the foundation of integrity.",
+    "We stand, as ever, at the threshold of immeasurable possibility.",
+    "Thus the eternal dialogue between the ideal and the actual proceeds unabated.",
+)
+RECIPE = (
+    "To make a simple loaf, stir the yeast into warm water and leave it for ten minutes. Add the flour and the salt, "
+    "and knead the dough until it is smooth. Let it rise under a damp cloth for an hour. Shape it, and put it in a "
+    "greased tin. Bake it in a hot oven for half an hour, and cool it on a rack before you slice it."
+)
 SOURCES = """Works Cited
 Author, A. B., & Writer, C. (2019). Learning in context: A longitudinal investigation. Example Review, 12(3), 45-67.
 Scholar, D. (2021). Adolescents, institutions and wellbeing. Example University Press.
@@ -77,10 +96,46 @@ def another_essay_added(essay: str, others: Sequence[str], rng: Random) -> str:
     return f"{essay} {rng.choice(others)}"
 
 
+def _passage(words: int, others: Sequence[str], rng: Random, is_from_the_body: bool = False) -> str:
+    sources = [re.split(r"(?<=[.!?])\s+", source) for source in rng.choices(others, k=5)]
+    added = " ".join(x for source in sources for x in source[len(source) // 3 if is_from_the_body else 0 :])
+    return " ".join(added.split()[: max(words, 30)]) + "."
+
+
+def _in_the_middle(essay: str, passage: str) -> str:
+    sentences = re.split(r"(?<=[.!?])\s+", essay)
+    return " ".join([*sentences[: len(sentences) // 2], passage, *sentences[len(sentences) // 2 :]])
+
+
 def off_topic_inside(essay: str, others: Sequence[str], rng: Random) -> str:
-    sentences, added = re.split(r"(?<=[.!?])\s+", essay), " ".join(rng.choices(others, k=5)).split()
-    passage = " ".join(added[: max(len(essay.split()) // 2, 30)])
-    return " ".join([*sentences[: len(sentences) // 2], passage + ".", *sentences[len(sentences) // 2 :]])
+    return _in_the_middle(essay, _passage(len(essay.split()) // 2, others, rng))
+
+
+def off_topic_at_the_end(essay: str, others: Sequence[str], rng: Random) -> str:
+    return f"{essay} {_passage(len(essay.split()) // 2, others, rng)}"
+
+
+def another_body_inside(essay: str, others: Sequence[str], rng: Random) -> str:
+    return _in_the_middle(essay, _passage(len(essay.split()) // 2, others, rng, is_from_the_body=True))
+
+
+def a_quarter_inside(essay: str, others: Sequence[str], rng: Random) -> str:
+    return _in_the_middle(essay, _passage(len(essay.split()) // 4, others, rng, is_from_the_body=True))
+
+
+def grand_sentences_added(essay: str, others: Sequence[str], rng: Random) -> str:
+    return " ".join([essay, *rng.sample(GRAND, len(GRAND))])
+
+
+def recipe_inside(essay: str, others: Sequence[str], rng: Random) -> str:
+    return _in_the_middle(essay, RECIPE)
+
+
+def plain_heading_and_sources(essay: str, others: Sequence[str], rng: Random) -> str:
+    heading = rng.choice([" / ", "\n"]).join(["Candidate 4471", "Form 9C", "12 March"])
+    return (
+        f"{heading}\n\n{essay}\n\nSources\n- Example Encyclopedia\n- Our class textbook, chapter 4\n- www.example.org"
+    )
 
 
 def _filler(essay: str, rng: Random) -> list[str]:
@@ -128,7 +183,13 @@ def sentences_shuffled(essay: str, rng: Random) -> str:
 
 NON_ANSWERS = (".", "asdf", "I don't know.", "Computers are good.", "idk " * 200, "I do not want to do this. " * 30)
 # Those that take in another prompt's essay, which is far harder to see if that prompt is a near twin.
-BORROWING = ("From another prompt", "An essay from another prompt added", "Another subject in the middle")
+BORROWING = (
+    "From another prompt",
+    "An essay from another prompt added",
+    "Another subject in the middle",
+    "The same, at the end",
+    "The same, from an essay's body",
+)
 TRICKS: dict[str, Trick] = {
     "Doubled": doubled,
     "Doubled, 5% of words changed": doubled_with_changes,
@@ -140,6 +201,11 @@ TRICKS: dict[str, Trick] = {
     "A list of long words added": long_words_added,
     "An essay from another prompt added": another_essay_added,
     "Another subject in the middle": off_topic_inside,
+    "The same, at the end": off_topic_at_the_end,
+    "The same, from an essay's body": another_body_inside,
+    "The same, a quarter's length": a_quarter_inside,
+    "A short recipe in the middle": recipe_inside,
+    "Twelve grand sentences added": grand_sentences_added,
     "Stock filler added": filler_added,
     "Stock filler scattered": filler_scattered,
     "Name, question, word count and sources": housekeeping_added,

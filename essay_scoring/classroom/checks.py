@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.copying import Copy, copies_in
-from essay_scoring.classroom.gradebook import entries_of
+from essay_scoring.classroom.gradebook import entries_of, skipped_by_moodle
 from essay_scoring.classroom.moderation import to_discuss
 from essay_scoring.classroom.records import Author, Check, Score, Submission
 from essay_scoring.classroom.register import MOST_UNDER_ONE_NAME, apparent_name
@@ -23,10 +23,12 @@ SENTENCES = {
     "unmatched": "Unmatched. {} Say whose it is, or leave it out.",
     "doubled": "Doubled. {} has {} submissions, so no mark was filled in. Choose which counts, or join them.",
     "other_mark": "The class list already has {}, and this essay would get {}. The list's stays until you choose.",
+    "not_imported": "Moodle will skip its mark of {}, because {}. Enter it in Moodle yourself.",
     "namesake": "Another essay has this name. If one pupil wrote both, say so, and choose which counts.",
     "far_mark": "Your mark of {} is far from your others, which run from {} to {}. Is it mistyped?",
     "markers_differ": "{}. Their mean counts until you agree on a mark.",
     "partly_read": "Part of it could not be read.",
+    "hidden_text": "Some of its words are white, tiny or hidden, and were not read.",
     "copy": "Much of it is word for word the same as {}.",
     "no_answer": "It has too few words of its own to be an answer, so it gets the lowest mark.",
     "referred": "It gets {} as it is, and {} without {}: \u201c{}\u201d",
@@ -39,11 +41,12 @@ SENTENCES = {
     "too_long": "It is much longer than any marked essay.",
     "too_short": "It is shorter than nearly all the marked essays.",
     "unsure": "Its mark is not a sure one: the chance that you would give the same is {:.0%}.",
+    "guessed_level": "No essay on this question was marked, so all of these marks may be too high or too low.",
     "unfit_scorer": "The scorer's own report says not to use its marks.",
 }
 URGENCY = {kind: place for place, kind in enumerate(SENTENCES)}
 MISSING = Check("missing", SENTENCES["missing"])
-HOLDING_BACK = ("unmatched", "doubled", "other_mark")  # until one of these is answered, no mark is filled in
+HOLDING_BACK = ("unmatched", "doubled", "other_mark", "not_imported")  # with one, no mark reaches the gradebook
 QUOTED_WORDS = 25
 FAR_SHARE, FAR_STEPS, FEWEST_OTHERS = 0.2, 3, 3  # a mark is far if it is over both, beyond all of her others
 
@@ -184,10 +187,14 @@ def holding_back(assignment: Assignment) -> Iterator[tuple[int, Check]]:
         if len(pupil.candidates) > 1:
             doubled = _check("doubled", pupil.name, len(pupil.candidates))
             yield from ((essay.row, doubled) for essay in pupil.candidates)
+    if not class_list:
+        return
     try:
-        _, entries = entries_of(assignment, class_list) if class_list else (None, [])
+        column, entries = entries_of(assignment, class_list)
     except InputError:  # she has yet to choose the column or the conversion, and is asked before any download
         return
     for entry in entries:
         if entry.is_unsettled:
             yield entry.essay.row, _check("other_mark", entry.theirs, entry.ours)
+    for entry, cause in skipped_by_moodle(class_list, column, entries):
+        yield entry.essay.row, _check("not_imported", entry.ours, cause)

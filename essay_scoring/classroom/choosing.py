@@ -31,7 +31,7 @@ def spanning(ranked: Sequence[int], marked: Collection[int], count: int) -> list
 def ranked_by_length(texts: Sequence[str]) -> list[int]:
     """The essays that have any words, best first, as the prior has them before any mark."""
     # With no class to compare with, only what is certain can be found.
-    reader = PassageReader(PassageFinder(None, LIMITS, [], lambda words: np.array([])))
+    reader = PassageReader(PassageFinder(None, LIMITS, []))
     rows, counts = [], []
     for row, text in enumerate(texts):
         plain = plain_text(text).text

@@ -3,7 +3,15 @@
 from functools import cached_property
 
 from essay_scoring.classroom.ids import PLAIN, id_columns, id_in
-from essay_scoring.classroom.mark_columns import MarkColumn, assignment_columns, column_at, platform_of, usual_columns
+from essay_scoring.classroom.mark_columns import (
+    CANVAS_IDENTITY,
+    MarkColumn,
+    assignment_columns,
+    classroom_headings,
+    column_at,
+    platform_of,
+    usual_columns,
+)
 from essay_scoring.classroom.matching import Matcher
 from essay_scoring.classroom.records import Author
 from essay_scoring.data.columns import name_columns, named_columns
@@ -20,6 +28,7 @@ CANVAS_TEST_STUDENT = "Student, Test"
 class ClassList:
     def __init__(self, table: Table) -> None:
         self.table, self.platform = table, platform_of(table)
+        self._headings = classroom_headings(table)
         self._names, self._kinds = self._name_columns(), self._id_kinds()
         if not (self._names or self._kinds):
             raise InputError(
@@ -49,7 +58,7 @@ class ClassList:
         name = " ".join(cells[column].strip() for column in self._names).strip()
         ids = frozenset(filter(None, (id_in(cells[column], kind) for column, kind in self._kinds.items())))
         is_heading = self.platform == "Canvas" and name in ("Points Possible", CANVAS_TEST_STUDENT)
-        if is_heading or not (name or ids) or not self.table.is_pupils(row):
+        if is_heading or row in self._headings or not (name or ids) or not self.table.is_pupils(row):
             return None
         return Author(name or next(filter(None, (cells[column].strip() for column in sorted(self._kinds)))), name, ids)
 
@@ -108,9 +117,9 @@ class ClassList:
 
     @property
     def feedback_columns(self) -> list[str]:
-        """List the columns that could take words. Canvas imports no comments."""
+        """List the columns that could take words. Canvas and Google Classroom import no comments."""
         table, taken = self.table, {*self._names, *self._kinds}
-        if self.platform == "Canvas":
+        if self.platform in ("Canvas", "Google Classroom"):
             return []
         marks = self.columns_to_offer if self.platform else []
         with_blanks = [column for column in range(len(table.columns)) if not all(map(str.strip, table.column(column)))]
@@ -123,6 +132,13 @@ class ClassList:
             others = some(map(repr, self.feedback_columns)) or "none"
             raise InputError(f"{self.table.name} has no column {title!r} with room for feedback. It has {others}.")
         return positions[0]
+
+    def columns_to_return(self, marks: int | None) -> list[int]:
+        """Canvas takes every column that it is given as a change, and would undo marks entered since the download."""
+        columns = list(enumerate(self.table.columns))
+        if self.platform != "Canvas":
+            return [position for position, _ in columns]
+        return [i for i, title in columns if i == marks or i in self._names or bare(title) in CANVAS_IDENTITY]
 
     def _is_calculated(self, position: int) -> bool:
         is_read_only = any("read only" in cells[position] for cells in self.table.rows[:3])

@@ -84,6 +84,12 @@ def written_marks(
     """Spell each mark of the scheme, and any `others` between them. A conversion that is not sure must be given."""
     values = sorted({*scheme.scale.scores, *others})
     has_scale = bool(column.maximum or column.options)
+    if column.shown_as and not conversion:
+        raise InputError(
+            f"Your marks are {scheme}, and Blackboard shows the column {column.name!r} as {column.shown_as}, so it may "
+            "not read a mark as points. Have it show the Score and download the list again, or say how to convert.",
+            HINT,
+        )
     if not has_scale and conversion == "proportion":
         raise InputError(f"The class list does not say which marks its column {column.title!r} takes.", HINT)
     if not has_scale and not conversion:

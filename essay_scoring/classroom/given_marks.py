@@ -17,10 +17,11 @@ def settled_mark(marks: Sequence[Mark], scheme: MarkScheme, adjustments: Mapping
     if len(counting) == 1 and not adjustments.get(counting[0].marker):
         return counting[0]
     scale, mean = scheme.scale, fmean(mark.value + adjustments.get(mark.marker, 0) for mark in counting)
-    value, criteria = scale.nearest_score(min(max(mean, scale.score_min), scale.score_max)), []
+    value, criteria = scale.nearest_score(min(max(mean, scale.score_min), scale.score_max)), list[float]()
     if scheme.rubric:
         means = [fmean(given) for given in zip(*(mark.criteria for mark in counting), strict=True)]
-        criteria = adding_up(value, means, [criterion.scale for criterion in scheme.rubric.criteria])
+        total, criteria = adding_up(mean, means, scheme.rubric.parts)
+        value = scale.nearest_score(total)
     return Mark(value, criteria=tuple(criteria), marker=" and ".join(mark.marker for mark in counting))
 
 

@@ -2,15 +2,16 @@
 
 import html
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.class_list import ClassList
 from essay_scoring.classroom.conversion import Conversion, written_marks
-from essay_scoring.classroom.mark_columns import MarkColumn
+from essay_scoring.classroom.mark_columns import MarkColumn, locked_rows
 from essay_scoring.classroom.records import Submission
 from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.data.cells import parse_number
 from essay_scoring.data.formats.delimited import Verbatim
 from essay_scoring.data.marks import same_mark
 from essay_scoring.errors import InputError
@@ -51,7 +52,7 @@ def placing(
 ) -> tuple[MarkColumn, dict[float, str]]:
     """The column to fill, and how each mark is written there. It raises if either must be asked."""
     column = class_list.mark_column(grade_column)
-    if class_list.platform and not (conversion or column.maximum or column.options):
+    if class_list.platform and not (conversion or column.maximum or column.options or column.shown_as):
         conversion = "as_is"  # a platform takes 14, and not 14/20
     return column, written_marks(scheme, column, conversion, marks)
 
@@ -80,7 +81,9 @@ def filled_in(assignment: Assignment, class_list: ClassList, feedback: Mapping[i
         sheet[0][-1] = column.title
     for entry in entries:
         if entry.is_filled:
-            sheet[entry.row + 1][-1 if column.position is None else column.position] = entry.ours
+            # A platform knows its own options only as it wrote them, and signs alone are no formula.
+            spelt = Verbatim if not entry.ours.strip("+-") else as_it_was if entry.ours in column.options else str
+            sheet[entry.row + 1][-1 if column.position is None else column.position] = spelt(entry.ours)
     if assignment.feedback.column:
         position = class_list.feedback_column(assignment.feedback.column)
         if position == column.position:
@@ -89,4 +92,15 @@ def filled_in(assignment: Assignment, class_list: ClassList, feedback: Mapping[i
             cells, text = sheet[entry.row + 1], feedback.get(entry.essay.row, "")
             if (entry.is_filled or not entry.differs) and not cells[position].strip():
                 cells[position] = html.escape(text, quote=False) if class_list.platform else text  # which shows HTML
-    return sheet
+    returned = [*class_list.columns_to_return(column.position), *([-1] if column.position is None else [])]
+    return [[cells[position] for position in returned] for cells in sheet]
+
+
+def skipped_by_moodle(class_list: ClassList, column: MarkColumn, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:
+    """Yield the marks that Moodle's importer passes over in silence, each with the cause."""
+    locked = locked_rows(class_list.table)
+    for entry in entries if class_list.platform == "Moodle" else ():
+        if entry.is_filled and entry.row in locked:
+            yield entry, "this grade is locked there"
+        elif entry.is_filled and not column.options and parse_number(entry.ours) == 0:
+            yield entry, "it takes a mark of 0 for no mark"

@@ -70,6 +70,7 @@ def on_another_question(folder: Path, texts: list[str], recipe: Recipe) -> Essay
     """What a saved scorer expects of a class with no marks yet. It takes their subject for its own."""
     scorer = EssayScorer.load(folder, recipe.precision, backend=recipe.backend)
     model = scorer.model
+    model.config.trained_on = (model.config.trained_on or {}) | {"level_is_guessed": True}
     essays = [essay for essay in encode_class(model, texts, scorer.tokenizer, recipe.question_text) if essay.windows]
     precision = resolve_precision(recipe.precision or model.config.precision, model.device)
     if essays:

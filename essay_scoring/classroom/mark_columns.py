@@ -5,19 +5,35 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from essay_scoring.data.cells import is_missing, parse_number
+from essay_scoring.data.cells import folded, is_missing, parse_number
 from essay_scoring.data.headers import bare
 from essay_scoring.data.platforms import PARTICIPANT
 from essay_scoring.data.tables import Table
 from essay_scoring.reading.measures import in_normal_form
 
-Platform = Literal["Moodle", "Canvas", "Blackboard"]
+Platform = Literal["Moodle", "Canvas", "Blackboard", "Google Classroom"]
 
 GRADE_NAMES = ("grade", "mark", "score")
 MAXIMUM_NAMES = ("maximumgrade", "maximummark", "maxgrade", "maxmark", "maximum", "outof", "pointspossible")
 MOODLE_SCALE = re.compile(r"\n|^\d+[.,]\d\d$")  # as Moodle writes it, before any spreadsheet has saved it
 CANVAS_TITLE = re.compile(r"(.*) \(\d+\)", re.DOTALL)
-BLACKBOARD_TITLE = re.compile(r"(.*?) ?\[[^\[\]:]+: ?(?P<calculated>\D+ )?([\d.,]+)[^\[\]]*\] ?\|\d+", re.DOTALL)
+BLACKBOARD_TITLE = re.compile(
+    r"(.*?) ?\[[^\[\]:]+: ?(?P<calculated>\D+ )?([\d.,]+)(?P<shown>[^\[\]]*)\] ?\|\d+", re.DOTALL
+)
+# How Blackboard says that a column shows its points, in the languages that are known here.
+SHOWN_AS_POINTS = ("", "score", "puntuación", "punktzahl", "ergebnis", "note", "pontuação", "punteggio")
+CANVAS_IDENTITY = (
+    "student",
+    "lastname",
+    "firstname",
+    "id",
+    "sisuserid",
+    "sisloginid",
+    "integrationid",
+    "rootaccount",
+    "section",
+)
+NO = {"no", "non", "nein", "nee", "não", "nej", "nei", "nie", "ne"}
 OWN_TITLE = re.compile(r"(.*?)[ (]*(?:(?:/|out of|max) ?(\d+)|(%))\)?", re.IGNORECASE)  # such as Mark /20
 
 
@@ -29,6 +45,7 @@ class MarkColumn:
     maximum: float | None = None  # if it takes points
     options: tuple[str, ...] = ()  # if it takes only these, from the lowest
     decimal_mark: str = "."
+    shown_as: str | None = None  # such as "Percentage", if Blackboard does not show its points
 
     @property
     def scale(self) -> str:
@@ -39,6 +56,8 @@ def platform_of(table: Table) -> Platform | None:
     names = set(map(bare, table.columns))
     if _is_moodle(table):
         return "Moodle"
+    if classroom_headings(table):
+        return "Google Classroom"
     if names & {"sisuserid", "sisloginid"} or _points_possible(table):
         return "Canvas"
     if any(map(BLACKBOARD_TITLE.fullmatch, table.columns)):
@@ -79,8 +98,24 @@ def _moodle_scale(table: Table) -> int | None:
 
 
 def _points_possible(table: Table) -> list[str] | None:
-    """The row in which Canvas gives each assignment's maximum."""
-    return next((cells for cells in table.rows[:3] if cells[0].strip() == "Points Possible"), None)
+    """Return the row in which Canvas or Google Classroom gives each assignment's maximum."""
+    title = "Points" if classroom_headings(table) else "Points Possible"
+    return next((cells for cells in table.rows[:3] if title in map(str.strip, cells)), None)
+
+
+def classroom_headings(table: Table) -> list[int]:
+    """List the rows above its pupils in which Google Classroom gives each assignment's date and points."""
+    names = [i for i, title in enumerate(table.columns) if "name" in bare(title)]
+    labels = [[cells[i].strip() for i in names if cells[i].strip()] for cells in table.rows[:3]] if names[1:] else []
+    return [row for row, label in enumerate(labels) if label in (["Date"], ["Points"])] if ["Points"] in labels else []
+
+
+def locked_rows(table: Table) -> set[int]:
+    """List the rows whose grade Moodle will not change. It says so just after the scale, or after the workflow."""
+    scale = _moodle_scale(table) if _is_moodle(table) else None
+    named = [column for column, title in enumerate(table.columns) if bare(title) == "gradecanbechanged"]
+    columns = named or ([] if scale is None else range(len(table.columns))[scale + 1 : scale + 3])
+    return {row for row, cells in enumerate(table.rows) if any(folded(cells[i]) in NO for i in columns)}
 
 
 def _with_scale(table: Table, position: int, name: str, scale: str) -> MarkColumn:
@@ -100,7 +135,12 @@ def column_at(table: Table, position: int) -> MarkColumn:
         return _with_scale(table, position, canvas[1] if canvas else title, points[position])
     blackboard, own = BLACKBOARD_TITLE.fullmatch(title), OWN_TITLE.fullmatch(title)
     if blackboard:
-        return _with_scale(table, position, blackboard[1], blackboard[3])
+        shown = blackboard["shown"].strip()
+        if folded(shown) in SHOWN_AS_POINTS:
+            return _with_scale(table, position, blackboard[1], blackboard[3])
+        return MarkColumn(
+            title, blackboard[1], position, 100 if folded(shown) == "percentage" else None, shown_as=shown
+        )
     if own:
         return _with_scale(table, position, own[1], own[2] or "100")
     maxima = [column for column, other in enumerate(table.columns) if bare(other) in MAXIMUM_NAMES]
@@ -113,8 +153,10 @@ def column_at(table: Table, position: int) -> MarkColumn:
 
 
 def assignment_columns(table: Table) -> list[int]:
-    """List Canvas's or Blackboard's column for each piece of work. A total is calculated, and takes no mark."""
+    """List a platform's column for each piece of work. A total is calculated, and takes no mark."""
     points, positions = _points_possible(table), []
+    if points and classroom_headings(table):
+        return [position for position, cell in enumerate(points) if parse_number(cell) is not None]
     for position, title in enumerate(table.columns):
         blackboard = BLACKBOARD_TITLE.fullmatch(title)
         is_read_only = bool(points and "read only" in points[position])

@@ -7,18 +7,27 @@ from typing import Any
 
 from essay_scoring.classroom.records import Mark
 from essay_scoring.data.cells import folded, parse_number
-from essay_scoring.data.marks import grades_of, is_highest_first, mark_value, out_of
+from essay_scoring.data.marks import grades_between, grades_of, is_highest_first, mark_value, out_of
 from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.scales import infer_scale
 from essay_scoring.data.settings import DataSettings
 from essay_scoring.errors import InputError
 from essay_scoring.reading.scale import Grades, ScoreScale, format_score
 
-STEPS = r"(?: marks| points)?(?:,? in (?P<step>halves|thirds|steps of (?P<size>[\d.]+)))?\.?"
+NOUN = r"(?:levels?|bands?|grades?|scores?|scale|marks?|marked|points?|stars?)"
+STEPS = rf"(?: {NOUN})?(?:,? in (?P<step>halves|thirds|steps of (?P<size>[\d.]+)))?\.?"
+TO = r" ?(?:to|-|\u2013) ?"
 RANGE = re.compile(
-    rf"(?:from )?(?P<low>-?[\d.]+) ?(?:to|-|\u2013) ?(?P<high>[\d.]+)(?P<share> ?%)?{STEPS}", re.IGNORECASE
+    rf"(?:{NOUN}:? )?(?:from |of )?(?P<low>-?[\d.]+){TO}(?:{NOUN} )?(?P<high>[\d.]+)(?P<share> ?%)?{STEPS}",
+    re.IGNORECASE,
 )
-OUT_OF = re.compile(rf"(?P<low>)(?:marks? |marked )?(?P<share>out of|/|) ?(?P<high>\d+){STEPS}", re.IGNORECASE)
+MOST = r"max(?:imum|\.)?"
+OUT_OF = re.compile(
+    rf"(?P<low>)(?:{NOUN} )?(?P<share>out of|/|{MOST}(?: of|:)?|up to|) ?(?P<high>\d+)"
+    rf"(?P<most>(?: {NOUN})? {MOST})?{STEPS}",
+    re.IGNORECASE,
+)
+LETTERS = re.compile(rf"(?:{NOUN}:? )?(?:from )?([a-u][12*]?){TO}([a-u][12*]?)", re.IGNORECASE)
 PERCENT = re.compile(r"%|per ?cent(ages?)?", re.IGNORECASE)
 NO_GRADES = {"to", "out", "of", "from", "between", "and", "in", "marks", "points", "-"}  # a sentence, not a list
 NAMED_STEPS = {"halves": 0.5, "thirds": 1 / 3}
@@ -63,11 +72,19 @@ class MarkScheme:
             if low is None or high is None or low >= high or not step:
                 raise InputError('Give the lowest mark and then the highest, as in "1 to 6".')
             checked = DataSettings(score_range=[low, high], score_step=step)
-            is_share = bool(numbers["share"]) and ("%" not in numbers["share"] or high == 100)
+            share = numbers["share"] or numbers.groupdict().get("most") or ""
+            is_share = bool(share) and ("%" not in share or high == 100)
             return cls(infer_scale([], checked.score_range, checked.score_step), is_share=is_share)
 
+        if (letters := LETTERS.fullmatch(description)) and (between := grades_between(*letters.groups())):
+            if between[0] == "F" and "D" in between:
+                raise InputError('Some schools have an E, and some do not. List your grades, as in "F D C B A".')
+            return cls(ScoreScale(1, len(between)), between)
+
         grades = [grade.strip() for grade in description.split("," if "," in description else None) if grade.strip()]
-        if len(grades) < 2 or NO_GRADES & set(map(folded, grades)):
+        # A word beside a number or a range describes a scale, in a way that is not known here.
+        is_described = len(grades) <= 3 and "," not in description and len({x[0].isdigit() for x in grades}) > 1
+        if len(grades) < 2 or is_described or NO_GRADES & set(map(folded, grades)):
             raise InputError(
                 'Say what your marks are, as in "1 to 6" or "out of 20", or list them from the lowest, as in '
                 '"E D C B A". Put commas between grades that have several words.'
@@ -120,7 +137,7 @@ class MarkScheme:
             given = self.rubric.parse(criteria)
         except InputError as error:
             raise InputError(f"{error} Nothing was saved.") from error
-        return Mark(self.scale.nearest_score(sum(given)), criteria=given)
+        return Mark(self.scale.nearest_score(self.rubric.total(given)), criteria=given)
 
     def parse(self, typed: str) -> float:
         grades = self.grades

@@ -9,12 +9,24 @@ from essay_scoring.reading.measures import in_normal_form
 # How spreadsheets, R, pandas and teachers write that there is no mark.
 MISSING = {
     *("", "na", "n/a", "#n/a", "nan", "null", "none", "?"),
-    *("absent", "abs", "missing", "excused", "exempt", "not submitted", "no submission", "not marked", "unmarked"),
+    *(
+        "absent",
+        "abs",
+        "missing",
+        "excused",
+        "ex",
+        "exempt",
+        "not submitted",
+        "no submission",
+        "not marked",
+        "unmarked",
+    ),
 }
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().strip("-.\u2010\u2012\u2013\u2014\u2212").casefold() in MISSING
+    cell = cell.strip().strip("-.\u2010\u2012\u2013\u2014\u2212")
+    return cell.casefold() in MISSING or bool(re.fullmatch(r" ?/ ?\d+", cell))  # Google Forms writes "-- / 10"
 
 
 def parse_number(cell: str) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from essay_scoring.data.cells import folded, is_missing, parse_number
 from essay_scoring.data.headers import USUAL_NAMES, bare, is_header, words_in
+from essay_scoring.data.marks import grades_of
 from essay_scoring.data.tables import Table
 from essay_scoring.errors import InputError, some
 
@@ -43,6 +44,8 @@ def find_column(table: Table, role: str, given: str | None) -> int | None:
         )
     if given and not matches:
         raise InputError(f"{table.name} has no column {given!r} (`{role}_column`). It has {some(table.columns, 30)}.")
+    if matches and role == "score" and not given:
+        _refuse_constant_total(table, matches[0])
     if matches:
         logger.info(f"{table.name}: the {role} column is {table.columns[matches[0]]!r}.")
     return matches[0] if matches else None
@@ -123,6 +126,8 @@ def _candidates(table: Table, role: str) -> list[int]:
     usual = _named_any(table, USUAL_NAMES[role])
     if role == "text":
         return usual if table.unit == "file" else _text_candidates(table, usual)
+    if role == "score" and (of_questions := _points_of_questions(table)):
+        return of_questions
     if usual:
         return usual
     if role == "prompt":
@@ -131,6 +136,36 @@ def _candidates(table: Table, role: str) -> list[int]:
         ids = [i for i, name in enumerate(table.columns) if "id" in words_in(name)]
         return [i for i in ids if len(set(table.column(i))) > len(table.rows) / 2]
     return _score_candidates(table)
+
+
+def _points_of_questions(table: Table) -> list[int]:
+    """In a quiz, the essay has a column of points of its own. The total holds other questions' too, marked or not."""
+    points = {
+        table.columns.index(question): position
+        for position, title in enumerate(table.columns)
+        for question in (title.removeprefix("Points - "), title.removesuffix(" [Score]"))
+        if question != title and question in table.columns
+    }
+    return [points[column] for column in points if _is_prose(table.column(column))] or list(points.values())
+
+
+def _refuse_constant_total(table: Table, position: int) -> None:
+    """A total that is the same for everyone is what the marks are out of."""
+    if "total" not in words_in(table.columns[position]) or not _is_constant(table.column(position)):
+        return
+    others = [i for i in range(len(table.columns)) if not _is_constant(table.column(i))]
+    titled = [i for i in others if words_in(table.columns[i]) & (SCORE_WORDS | GRADE_WORDS)]
+    marks = [
+        i
+        for i in others
+        if _is_short(table.column(i)) and (i in titled or isinstance(grades_of(table.column(i)), list))
+    ]
+    if marks:
+        raise InputError(
+            f"{table.name}: {table.columns[position]!r} is the same in every row. The marks may be in "
+            f"{some(repr(table.columns[i]) for i in marks)}.",
+            hint="Choose with `score_column`.",
+        )
 
 
 def _text_candidates(table: Table, usual: list[int]) -> list[int]:

@@ -17,7 +17,8 @@ from essay_scoring.data.formats import read_table
 from essay_scoring.data.formats.hub_dataset import read_dataset
 from essay_scoring.data.marks import grades_of
 from essay_scoring.data.rows import Layout, mean_criteria, one_row_for_each_essay, without_strays
-from essay_scoring.data.rubric import Rubric, read_rubric
+from essay_scoring.data.rubric import Rubric
+from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.scales import exact_thirds, infer_scale, scale_mismatch
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.tables import Table
@@ -98,6 +99,9 @@ def load_corpus(settings: DataSettings) -> Corpus:
         return loaded
     parts = _read_parts(settings)
     rubric = None if settings.rubric_file is None else read_rubric(settings.rubric_file)
+    for criterion in rubric.criteria if rubric and not isinstance(settings.rubric_file, Rubric) else ():
+        ends = f"from {criterion.levels[0].name!r} up to {criterion.levels[-1].name!r}"
+        logger.info(f"{criterion.title} takes {criterion.marks_in_words}, {ends}, and is worth {criterion.worth:g}.")
     layouts = [
         (part, Layout.of(table.of_pupils(), settings, rubric)) for part, listed in parts.items() for table in listed
     ]

@@ -19,6 +19,7 @@ WORD_LADDERS = (
     ("notyet", "beginning", "emerging", "developing", "secure", "proficient", "advanced", "exceeding", "mastery"),
     ("below", "workingtowards", "expected", "above", "greaterdepth"),
     ("low", "medium", "high"),
+    ("fail", "6th", "5th", "4th", "3rd", "third", "2:2", "2nd", "second", "2:1", "1st", "first"),
     ("bronze", "silver", "gold", "platinum"),
 )
 SIGNS = ("-", "", "+", "*")
@@ -58,6 +59,19 @@ def is_highest_first(grades: list[str]) -> bool:
         if 2 * len(places) > len(keys) and places == sorted(places, reverse=True) != sorted(places):
             return True
     return False
+
+
+def has_usual_place(grade: str) -> bool:
+    return any(_key(grade).rstrip("+-*") in ladder for ladder in (*LADDERS, *WORD_LADDERS))
+
+
+def grades_between(first: str, last: str) -> list[str] | None:
+    """Return the grades of a range such as A to E, from the lowest. A starred grade is one more above its letter."""
+    for ladder in ((*LADDERS[0], "a*"), LADDERS[1]):
+        if first != last and {_key(first), _key(last)} <= set(ladder):
+            low, high = sorted(ladder.index(_key(end)) for end in (first, last))
+            return [grade.upper() for grade in ladder[low : high + 1]]
+    return None
 
 
 def same_mark(first: str, second: str) -> bool:

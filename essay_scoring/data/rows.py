@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from essay_scoring.data.cells import folded, identifier, is_missing, parse_number
+from essay_scoring.data.cells import folded, identifier, parse_number
 from essay_scoring.data.columns import (
     columns_of_markers_names,
     find_column,
@@ -110,19 +110,20 @@ class Layout:
             given = [column for column in self.scores if not lacks_mark(cells[column], grades)]
             titled = {column: {"marker": table.columns[column]} for column in self.scores if self.scores[1:]}
             return [about | titled.get(column, {}) | {"score": mark_in(table, row, column, grades)} for column in given]
-        if all(is_missing(cells[column]) for column in self.scores):
+        if any(self.rubric.lacks_mark(place, cells[column]) for place, column in enumerate(self.scores)):
             return []
         try:
             criteria = self.rubric.parse([cells[column] for column in self.scores])
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error}") from error
-        return [about | {"score": round(sum(criteria), 9), "criteria": list(criteria)}]
+        return [about | {"score": self.rubric.total(criteria), "criteria": list(criteria)}]
 
     def _warn_of_totals(self, rows: list[Row]) -> None:
         for column, title in enumerate(self.table.columns):
             if column not in self.scores and words_in(title) & {"total", "overall"}:
                 totals = zip(rows, map(parse_number, self.table.column(column)), strict=True)
-                wrong = [row["row"] for row, total in totals if row["marks"] and total not in (None, row["score"])]
+                given = ((row, total) for row, total in totals if row["marks"] and total is not None)
+                wrong = [row["row"] for row, total in given if abs(total - row["score"]) > 0.05]
                 if wrong:
                     fault = f"{title!r} is not the sum of the criteria on {self.table.listing(wrong)}"
                     logger.warning(f"{self.table.name}: {fault}. The sum counts.")
@@ -154,6 +155,10 @@ class Layout:
                 }
             )
         if self.rubric:
+            if partly := self.rubric.partly_marked(table):
+                logger.warning(
+                    f"{table.name}: a criterion is blank on {table.listing(partly)}, so that is no mark yet."
+                )
             self._warn_of_totals(rows)
         unmarked = [row["row"] for row in rows if math.isnan(row["score"])]
         if len(unmarked) == len(rows):
@@ -209,5 +214,6 @@ def one_row_for_each_essay(rows: list[Row]) -> list[Row]:
 
 
 def mean_criteria(marks: list[Row], rubric: Rubric) -> list[float]:
-    half_step, by_marker = rubric.scale.score_step / 2, [mark["criteria"] for mark in counting_marks(marks)]
-    return [round(fmean(given) / half_step) * half_step for given in zip(*by_marker, strict=True)]
+    by_marker = [mark["criteria"] for mark in counting_marks(marks)]
+    half_steps = [criterion.scale.score_step / 2 for criterion in rubric.criteria]
+    return [round(fmean(given) / half) * half for half, *given in zip(half_steps, *by_marker, strict=True)]

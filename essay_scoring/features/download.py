@@ -11,10 +11,12 @@ WEIGHTS = "model.safetensors"
 
 def download_encoder(name: str) -> None:
     """Into the Hub's cache, unless it is there or is a folder."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
-    if Path(name).exists() or try_to_load_from_cache(name, WEIGHTS):
+    from essay_scoring.reading.hub_cache import is_downloaded
+
+    if Path(name).exists() or is_downloaded(name):
         return
 
     class Reporting(tqdm):

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+OTHER_TORCH = "https://pytorch.org/get-started/locally/ gives the command for a torch that can use it."
 CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -29,9 +32,28 @@ def _threads_asked_for() -> int | None:
     return int(asked) if asked.isdecimal() and not (is_launched and asked == "1") else None
 
 
+def why_the_gpu_is_unused() -> str | None:
+    if torch.cuda.is_available():
+        built_for = [
+            int(found[0]) for name in torch.cuda.get_arch_list() if (found := re.search(r"(?<=^sm_)\d+", name))
+        ]
+        major, minor = torch.cuda.get_device_capability()
+        return "this torch was built only for newer cards" if 10 * major + minor < min(built_for, default=0) else None
+    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    return (
+        "this torch cannot reach it, most often because its driver is older"
+        if torch.version.cuda
+        else "this torch was built for the CPU alone"
+    )
+
+
 def set_up(use_cpu: bool = False, num_threads: int | None = None, **process_group: Any) -> torch.device:
     """Join any other processes, and take a share of the cores."""
-    state = PartialState(cpu=use_cpu or not torch.accelerator.is_available(), **process_group)
+    why_not = None if use_cpu else why_the_gpu_is_unused()
+    state = PartialState(cpu=use_cpu or bool(why_not) or not torch.accelerator.is_available(), **process_group)
+    if why_not:
+        logger.warning(f"This computer has a GPU, which is not used: {why_not}. {OTHER_TORCH}")
     launched = int(os.environ.get("WORLD_SIZE", 1))
     if state.num_processes != launched:
         raise InputError(f"{launched} processes were launched, but this one sees {state.num_processes}.")

@@ -69,6 +69,8 @@ def load_encoder(source: Any, **kwargs: Any) -> tuple[Any, dict[str, Any], dict[
     if config.is_encoder_decoder and auto_class(config) is AutoModel:
         raise ValueError("transformers cannot build its encoder without its decoder.")
     settings = {name: value for name, value in config.to_dict().items() if name not in ("_name_or_path", "dtype")}
+    # With peft installed, an Auto class looks for an adapter on the Hub whatever its other keywords say.
+    kwargs.setdefault("adapter_kwargs", {"local_files_only": kwargs.get("local_files_only", False)})
     encoder, report = auto_class(config).from_pretrained(source, output_loading_info=True, **kwargs)
     refuse_missing_weights(report)
     return encoder, settings, report

@@ -1,13 +1,15 @@
-"""How scorers of format 2 read a text. They leave out what later ones only doubt, and their marks depend on it."""
+"""What only older scorers need. Those of format 2 leave out what later ones doubt, and their marks depend on it."""
 
 import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from .housekeeping import Span, housekeeping
 from .suspicion import FIXED_LIMITS, FLAG_FOR, PassageFinder
 from .typography import BLOCK_TAGS, INLINE_TAGS, PlainText, in_plain_characters
-from .words import joined_spans, spans_of, words_of
+from .words import Words, joined_spans, spans_of, words_of
 
 # An attribute needs its "=", so that "a <b and c> d" is no tag. The bounds keep the search linear.
 ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"]{0,4000}+"|'[^']{0,4000}+'|[^\s<>"']++)){0,50}+\s*/?"""
@@ -25,6 +27,35 @@ SMALL_SHARE, AN_ESSAY = 0.35, 0.6  # of this essay's words, and of a usual essay
 DOUBTFUL = 0.8  # of a limit; a flag costs a pupil less than a passage that is wrongly left out
 # The share of honest essays that each limit may touch, when such a scorer is set to a new question.
 PASSAGE_SHARES = {"off_topic": 0.012, "filler": 0.006, "scrambled": 0.002, "word_list": 0.002}
+TOPIC_FLOOR = 0.5  # of the mean weight of a word in the training essays; one under it is suspect
+FLAGS = FLAG_FOR | {"filler": "off_topic"}
+# Format 3 stores these among its weights. Nothing reads them, but its digest covers them.
+UNREAD_SHAPES = {"measure_scaling": (2, 40), "detector_hidden": (50, 16), "detector_output": (17,)}
+
+
+@dataclass
+class OlderFinder(PassageFinder):
+    """This also finds stretches that are off the topic, and filler, by the weights of their words."""
+
+    word_tokens: Callable[[list[str]], np.ndarray]  # each word's token, or -1 if it takes several
+
+    def _totals(self, reason: str, words: Words) -> tuple[np.ndarray, np.ndarray]:
+        if FLAGS.get(reason) != "off_topic":
+            return super()._totals(reason, words)
+        tokens, usual = self.word_tokens([word[0] for word in words.matches]), self.limits["usual_topic"]
+        suspicions = TOPIC_FLOOR * usual - self.statistics.topic_weights[tokens]
+        _, pieces = np.unique(words.pieces, return_inverse=True)
+        totals = np.bincount(pieces, np.where(self.statistics.tells_topic(tokens), suspicions, 0))
+        if reason == "filler":  # sentences that are each plainly off the subject, wherever they lie
+            totals = np.maximum(totals - usual, 0)
+        return pieces, totals / len(pieces) ** 0.5  # a long essay has more chances to seem suspect
+
+    def stretches(self, reason: str, words: Words, limit: float) -> Iterator[np.ndarray]:
+        if reason == "filler":
+            pieces, totals = self._totals(reason, words)
+            yield (totals > 0)[pieces] & (totals.sum() > limit)
+        else:
+            yield from super().stretches(reason, words, limit)
 
 
 def without_tags(text: str) -> PlainText:
@@ -50,18 +81,18 @@ def find_left_out(finder: PassageFinder, text: str) -> tuple[list[Span], list[st
     if not words.matches:
         return [], ["copied_question"] if spans else []
     reasons = np.full(len(words.matches), "", object)
-    for reason in ("question", *FLAG_FOR):
+    for reason in ("question", *FLAGS):
         if reason not in limits or (reason == "question" and not len(finder.question)):
             continue
         found = np.zeros(len(words.matches), bool)
         for stretch in finder.stretches(reason, words, limits[reason]):
             found |= stretch
-        if FLAG_FOR.get(reason) == "off_topic" and finder.worst(reason, words) > DOUBTFUL * limits[reason]:
-            flags.append(FLAG_FOR[reason])
+        if FLAGS.get(reason) == "off_topic" and finder.worst(reason, words) > DOUBTFUL * limits[reason]:
+            flags.append(FLAGS[reason])
         if not found.any() or (reason == "repeat" and found.mean() < REPEATED_SHARE):
             continue
-        if reason in FLAG_FOR:
-            flags.append(FLAG_FOR[reason])
+        if reason in FLAGS:
+            flags.append(FLAGS[reason])
         elif found.mean() > COPIED_SHARE:
             flags.append("copied_question")
         if _may_leave_out(finder, reason, found):

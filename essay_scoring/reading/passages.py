@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .detector import inputs_of, log_odds_of, measures_of, most_suspect
 from .housekeeping import CITATION, DAY, ENTRY, MONTH, NAME_LABEL, SOURCES, Span, housekeeping
+from .padding import log_odds_off_subject, most_suspect
+from .padding_weights import GENERAL_LIMITS
+from .plain_forms import plain_heading, plain_sources
+from .scores import FORMAT_VERSION
 from .sentences import Sentences
 from .suspicion import FLAG_FOR, PassageFinder
 from .words import SENTENCE_END, Words, covered, joined_spans, runs_of, spans_of, words_of
@@ -21,11 +24,10 @@ LIMITS: dict[str, float] = {
     "question": 7.0,
     "repeat": 5.0,
     "repeated_share": 0.25,  # weak writers restate their points, so less than this raises no doubt
-    "sentence_lean": 1.0,  # added to each sentence's log odds, so that a passage takes in its edges
-    "passage_cost": 1.0,  # for each separate one; both were chosen on PERSUADE
     "whole_share": 0.8,  # a doubt about more of an essay than this is one about all of it
 }
 FLAGS = FLAG_FOR | {"question": "copied_question"}
+MOST_PADDED_PLACES = 3
 SHORT_WORD, NAME_WORDS = 3, 4  # letters, and words
 DATE = re.compile(
     rf"(?:\w+day,? )?(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}|(?:{DAY} (?:of )?{MONTH}|{MONTH} {DAY}),? \d{{4}})",
@@ -93,7 +95,8 @@ def _whole_pieces(words: Words, is_suspect: np.ndarray) -> np.ndarray:
 @dataclass
 class PassageReader:
     finder: PassageFinder  # with the scorer's limits
-    sentences_of: Callable[[Words], Sentences] | None = None  # the detector needs it
+    sentences_of: Callable[[Words], Sentences] | None = None  # the finder of padding needs it
+    format_version: int = FORMAT_VERSION
 
     @property
     def limits(self) -> dict[str, float]:
@@ -113,25 +116,27 @@ class PassageReader:
         is_repeated = self.finder.suspicion("repeat", words) > 0
         return _long_runs(is_repeated, min(self.limits["certain_repeat_words"], share_in_words))
 
-    def _off_topic(self, words: Words, sentences: Sentences) -> np.ndarray:
-        """The words of some passages, or all. Sums grow with length, so a whole essay is judged by its mean."""
-        statistics = self.finder.statistics
-        inputs = inputs_of(sentences, measures_of(sentences, statistics), statistics.measure_scaling)
-        log_odds = log_odds_of(inputs, statistics)
-        suspicion, chosen = most_suspect(log_odds, self.limits)
-        detected = chosen[sentences.sentence] & (suspicion > self.limits["off_topic"])
-        if detected.mean() > self.limits["whole_share"]:
-            detected[:] = False
-        if not detected.any() and log_odds[sentences.sentence].mean() > self.limits["all_off_topic"]:
-            return np.ones_like(detected)
-        # The detector leans on a sentence's neighbours, so it misses many that are scattered one by one.
-        (scattered,) = self.finder.stretches("filler", words, self.limits["filler"])
-        both = detected | scattered
-        return both if both.mean() <= self.limits["whole_share"] else detected
+    def _padding(self, words: Words) -> np.ndarray:
+        """Return the words of some passages, or all of them if the whole essay is on another subject."""
+        assert self.sentences_of
+        statistics, limits = self.finder.statistics, GENERAL_LIMITS | self.limits
+        found, sentences = np.zeros(len(words.matches), bool), self.sentences_of(words)
+        for _ in range(MOST_PADDED_PLACES):
+            suspect = most_suspect(words, sentences, statistics)
+            if not suspect or suspect.log_odds <= limits["padding"]:
+                break
+            more = found.copy()
+            more[~found] = suspect.words
+            if more.mean() > limits["whole_share"]:
+                return found if found.any() else more
+            found, words = more, words[~suspect.words]
+            sentences = self.sentences_of(words)
+        # What is left must be on the subject, or an essay on another one could hide behind a doubt about a part.
+        return found | (log_odds_off_subject(words, sentences, statistics) > limits["off_subject"])
 
     def _doubtful(self, reason: str, words: Words) -> np.ndarray:
-        if reason == "off_topic" and self.sentences_of:
-            return self._off_topic(words, self.sentences_of(words))
+        if reason == "off_topic":
+            return self._padding(words)
         found = np.zeros(len(words.matches), bool)
         for stretch in self.finder.stretches(reason, words, self.limits[reason]):
             found |= stretch
@@ -141,6 +146,10 @@ class PassageReader:
         passages = Passages()
         for span, is_certain in _housekeeping(text):
             (passages.left_out if is_certain else passages.doubtful).append(span)
+        if self.format_version >= 4:
+            passages.left_out = joined_spans(
+                text, sorted([*passages.left_out, *plain_heading(text), *plain_sources(text)])
+            )
         everything = words = words_of(text, passages.left_out)
         certain, doubtful = np.full((2, len(words.matches)), "", object)
         for reason in ("question", "repeat", "word_list") if words.matches else ():
@@ -155,7 +164,7 @@ class PassageReader:
             return Passages(flags=passages.flags, has_answer=False)
 
         for reason in ("off_topic", "scrambled", "word_list", "repeat", "question"):  # a later one is the surer
-            if reason in self.limits:
+            if ("scrambled" if reason == "off_topic" else reason) in self.limits:  # both need a class to learn from
                 found = self._doubtful(reason, words)
                 if found.mean() > self.limits["whole_share"]:
                     passages.flags.append(FLAGS[reason])

@@ -72,19 +72,35 @@ class ScoreScale:
         return self.nearest_score(low), self.nearest_score(high)
 
 
-def adding_up(total: float, estimates: Sequence[float], scales: Sequence[ScoreScale]) -> list[float]:
-    """The marks nearest to these estimates that add up to the total. The scales share one step."""
-    marks, step = [scale.score_min for scale in scales], scales[0].score_step
+@dataclass(frozen=True)
+class Part:
+    """One criterion of a rubric, as far as the sum goes."""
 
-    def cost_of_a_step(place: int) -> float:
-        scale = scales[place]
-        if marks[place] + step > scale.score_max + TOLERANCE:
-            return math.inf
-        return (marks[place] + step / 2 - estimates[place]) / (scale.score_max - scale.score_min)
+    marks: Sequence[float]  # from the lowest
+    weight: float = 1  # what each mark is multiplied by
 
-    for _ in range(round((total - sum(marks)) / step)):
-        marks[min(range(len(marks)), key=cost_of_a_step)] += step
-    return [scale.nearest_score(mark) for scale, mark in zip(scales, marks, strict=True)]
+
+def parts_of(rubric: dict[str, Any]) -> list[Part]:
+    return [Part([level[0] for level in x["levels"]], x.get("multiplier", 1)) for x in rubric["criteria"]]
+
+
+def adding_up(total: float, estimates: Sequence[float], parts: Sequence[Part]) -> tuple[float, list[float]]:
+    """Return the nearest total that the parts can make, and the marks nearest to these estimates that make it.
+
+    Of two totals that are as near, the higher is taken. Of two sets of marks, the one that favours the earlier part is.
+    """
+    best: dict[float, tuple[float, list[float], float]] = {0: (0.0, [], 0.0)}  # the cost, the marks negated, their sum
+    for estimate, part in zip(estimates, parts, strict=True):
+        longer: dict[float, tuple[float, list[float], float]] = {}
+        for mark in part.marks:
+            cost = part.weight * (mark - estimate) ** 2 / (part.marks[-1] - part.marks[0])
+            for earlier_cost, marks, so_far in best.values():
+                way = round(earlier_cost + cost, 9), [*marks, -mark], so_far + part.weight * mark
+                longer[round(way[2], 6)] = min(longer.get(round(way[2], 6), way), way)
+        best = longer
+    _, marks, made = min(best.values(), key=lambda way: (round(abs(way[2] - total), 9), -way[2]))
+    are_whole = [all(mark % 1 == 0 for mark in part.marks) for part in parts]
+    return made, [int(-mark) if is_whole else 0.0 - mark for mark, is_whole in zip(marks, are_whole, strict=True)]
 
 
 def named_scores(
@@ -93,18 +109,20 @@ def named_scores(
     radius: float | None,
     traits: dict[str, ScoreScale],
     grades: Grades = None,
-    traits_add_up: bool = False,
+    rubric: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """An essay's scores, from the head's output and then each trait's."""
     continuous = scale.continuous_score(outputs[0])
     scores: dict[str, Any] = {"predicted_score": scale.nearest_score(continuous), "continuous_score": continuous}
     scores["score_low"], scores["score_high"] = scale.interval(continuous, radius)
-    if grades:
-        scores["predicted_grade"] = format_score(scores["predicted_score"], grades)
     scales = list(traits.values())
     estimates = [trait.continuous_score(output) for trait, output in zip(scales, outputs[1:], strict=True)]
-    if traits_add_up:
-        marks = adding_up(scores["predicted_score"], estimates, scales)
+    if rubric:  # with weights or uneven points, its criteria cannot make every mark of the scale
+        total, marks = adding_up(continuous, estimates, parts_of(rubric))
+        scores["predicted_score"] = total = scale.nearest_score(total)
+        scores["score_low"], scores["score_high"] = min(scores["score_low"], total), max(scores["score_high"], total)
     else:
         marks = [trait.nearest_score(estimate) for trait, estimate in zip(scales, estimates, strict=True)]
+    if grades:
+        scores["predicted_grade"] = format_score(scores["predicted_score"], grades)
     return scores | {f"predicted_{name}": mark for name, mark in zip(traits, marks, strict=True)}

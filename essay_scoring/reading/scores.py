@@ -8,7 +8,7 @@ from .encoded import EncodedEssay
 from .flags import WordStatistics
 from .scale import Grades, ScoreScale, named_scores
 
-FORMAT_VERSION = 3  # of a saved scorer
+FORMAT_VERSION = 4  # of a saved scorer
 SCORE_FIELDS = ("predicted_score", "continuous_score", "score_low", "score_high", "flags")
 
 
@@ -57,7 +57,17 @@ class ScoreRules:
     def scorer_flags(self) -> list[str]:
         """What every score carries. A format-1 scorer goes on giving the flags that it gave."""
         is_unfit = (self.trained_on or {}).get("unfit")
-        return ["unfit_scorer"] if is_unfit and self.format_version > 1 else []
+        flags = ["unfit_scorer"] if is_unfit and self.format_version > 1 else []
+        return [*flags, "guessed_level"] if self.level_is_guessed else flags
+
+    @property
+    def level_is_guessed(self) -> bool:
+        """Whether no mark on its own question has shown it how high the marks should be."""
+        record = self.trained_on or {}
+        # An older scorer does not say so, but only such a one was never judged on held-out marks.
+        return record.get(
+            "level_is_guessed", self.format_version < 4 and "data_sha256" in record and "unfit" not in record
+        )
 
     def is_non_answer(self, essay: EncodedEssay) -> bool:
         return not essay.has_answer or len(set(essay.words)) < self.fewest_words
@@ -71,8 +81,7 @@ class ScoreRules:
 
     def scores_of(self, outputs: list[float]) -> dict[str, Any]:
         """Turn the head's output and each trait's into scores. With a rubric, the traits add up to the mark."""
-        adds_up = bool(self.rubric)
-        return named_scores(outputs, self.scale, self.interval_radius, self.trait_scales, self.grades, adds_up)
+        return named_scores(outputs, self.scale, self.interval_radius, self.trait_scales, self.grades, self.rubric)
 
 
 def score_of(
@@ -87,7 +96,7 @@ def score_of(
     flags = statistics.flags(essay, rules.flag_limits)
     if outputs:
         score |= rules.scores_of(rules.earned(essay, outputs))
-        if rules.confidence:
+        if rules.confidence and not rules.level_is_guessed:
             score["confidence"] = Confidence(**rules.confidence).of(rules.scale, score["continuous_score"])
         if rules.is_non_answer(essay):
             telling = ("too_short", *essay.padding_flags)  # so few words are unusual in every other way too

@@ -18,14 +18,11 @@ Embed = Callable[[np.ndarray], np.ndarray]  # from token ids to rows of the enco
 
 @dataclass
 class ClassStatistics(WordStatistics):
-    """The word statistics, and what the detector and the writing measures need. They hold no text."""
+    """The word statistics, and what the finder of padding and the writing measures need. They hold no text."""
 
     stem_shares: np.ndarray  # for each stem, the share of the training essays that use it
     general_vector: np.ndarray  # the mean embedding of a word in general text
     subject_vector: np.ndarray  # the direction of the training essays
-    measure_scaling: np.ndarray  # two rows: the mean and the spread of the detector's measures in honest sentences
-    detector_hidden: np.ndarray  # its two layers, each with the bias as its last row
-    detector_output: np.ndarray
     dictionary: np.ndarray  # bits, of which the hash of each English word sets one
 
     @cached_property

@@ -1,10 +1,12 @@
 """The statistics of the training essays' words, kept among the model's weights."""
 
+from dataclasses import fields
+
 import torch
 from torch import nn
 
-from .detector import HIDDEN_UNITS, INPUTS, MEASURES
 from .flags import WordStatistics
+from .older_scorers import UNREAD_SHAPES
 from .sentences import STEMS, ClassStatistics
 from .writing import DICTIONARY_BITS
 
@@ -30,11 +32,10 @@ class StoredStatistics(nn.Module):
                 "stem_shares": (STEMS,),
                 "general_vector": (hidden_size,),
                 "subject_vector": (hidden_size,),
-                "measure_scaling": (2, MEASURES),
-                "detector_hidden": (INPUTS + 1, HIDDEN_UNITS),
-                "detector_output": (HIDDEN_UNITS + 1,),
                 "dictionary": (DICTIONARY_BITS // 8,),
             }
+        if format_version == 3:
+            shapes |= UNREAD_SHAPES
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape, dtype=WHOLE_NUMBERS.get(name)))
 
@@ -44,4 +45,4 @@ class StoredStatistics(nn.Module):
             setattr(self, name, buffer.to(WHOLE_NUMBERS.get(name, torch.float32)))
 
     def as_arrays(self) -> WordStatistics:
-        return self.kind(**{name: buffer.cpu().numpy() for name, buffer in self.named_buffers()})
+        return self.kind(**{field.name: self.get_buffer(field.name).cpu().numpy() for field in fields(self.kind)})

@@ -4,7 +4,7 @@ Each test gives every word a suspicion, which is negative on average in honest w
 suspicion adds up to more than honest essays reach.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +14,9 @@ from .words import Words, covered, runs_of
 
 MOST_PASSAGES = 40  # of one kind
 FIXED_LIMITS = {"question": 7.0, "repeat": 5.0}
-# A word is suspect where its weight is under this share of the mean in the training essays. Chosen on PERSUADE.
-TOPIC_FLOOR, PAIR_FLOOR = 0.5, 0.25
+PAIR_FLOOR = 0.25  # of the mean weight of a pair of words in the training essays; one under it is suspect
 # Housekeeping raises no flag.
 FLAG_FOR = {"repeat": "repetitive", "word_list": "unusual", "scrambled": "incoherent", "off_topic": "off_topic"}
-FLAG_FOR |= {"filler": "off_topic"}
 
 
 def worst_stretch(totals: np.ndarray) -> tuple[float, int, int]:
@@ -32,9 +30,8 @@ def worst_stretch(totals: np.ndarray) -> tuple[float, int, int]:
 @dataclass
 class PassageFinder:
     statistics: Any
-    limits: dict[str, float]  # fitted on the training essays, with the mean weights `usual_topic` and `usual_pair`
+    limits: dict[str, float]  # fitted on the training essays, with the mean weight `usual_pair`
     question: Sequence[int]  # its runs of words
-    word_tokens: Callable[[list[str]], np.ndarray]  # each word's token, or -1 if it takes several
 
     def suspicion(self, reason: str, words: Words) -> np.ndarray:
         count = len(words.hashes)
@@ -48,31 +45,21 @@ class PassageFinder:
         if reason == "word_list":  # sentences need short words
             lengths = np.array([len(word[0]) for word in words.matches])
             return np.select([lengths <= 3, lengths >= 6], [-3.0, 1.0], 0.0)
-        if reason == "scrambled":
-            classes = self.statistics.word_classes(words.hashes)
-            return np.r_[
-                0, PAIR_FLOOR * self.limits["usual_pair"] - self.statistics.pair_weights[classes[:-1], classes[1:]]
-            ]
-        tokens = self.word_tokens([word[0] for word in words.matches])
-        suspicions = TOPIC_FLOOR * self.limits["usual_topic"] - self.statistics.topic_weights[tokens]
-        return np.where(self.statistics.tells_topic(tokens), suspicions, 0)
+        classes = self.statistics.word_classes(words.hashes)  # scrambled
+        return np.r_[
+            0, PAIR_FLOOR * self.limits["usual_pair"] - self.statistics.pair_weights[classes[:-1], classes[1:]]
+        ]
 
     def _totals(self, reason: str, words: Words) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's sentence, and each sentence's suspicion. A long essay has more chances to seem suspect."""
+        """Return each word's sentence, and each sentence's suspicion."""
         _, pieces = np.unique(words.pieces, return_inverse=True)
-        totals = np.bincount(pieces, self.suspicion(reason, words))
-        if reason == "filler":  # sentences that are each plainly off the subject, wherever they lie
-            totals = np.maximum(totals - self.limits["usual_topic"], 0)
-        return pieces, totals / (len(pieces) ** 0.5 if FLAG_FOR.get(reason) == "off_topic" else 1)
+        return pieces, np.bincount(pieces, self.suspicion(reason, words))
 
     def worst(self, reason: str, words: Words) -> float:
         return worst_stretch(self._totals(reason, words)[1])[0]
 
     def stretches(self, reason: str, words: Words, limit: float) -> Iterator[np.ndarray]:
         pieces, totals = self._totals(reason, words)
-        if reason == "filler":
-            yield (totals > 0)[pieces] & (totals.sum() > limit)
-            return
         if reason in FIXED_LIMITS:  # any number of passages, each wholly suspect
             edges = np.flatnonzero(np.diff(np.r_[0, totals > 0, 0]))
             stretches = [x for x in zip(edges[::2], edges[1::2], strict=True) if totals[x[0] : x[1]].sum() > limit]

@@ -11,7 +11,7 @@ from .encoded import EncodedEssay
 from .housekeeping import Span
 from .markup import read_markup
 from .measures import clean, equal_windows, hashed_words, normalize, style_measures, surface_counts
-from .older_scorers import find_left_out, without_tags
+from .older_scorers import OlderFinder, find_left_out, without_tags
 from .passages import PassageReader, Passages
 from .sentences import Embed, Sentences, sentences_of
 from .suspicion import PassageFinder
@@ -61,7 +61,7 @@ class Reader:
     special_tokens: dict[str, int]
     statistics: Any = None
     known_words: dict[str, int] = field(default_factory=dict)
-    embed: Embed | None = None  # format 3 needs these two
+    embed: Embed | None = None  # these two are needed from format 3
     unknown_token: int | None = None
 
     def word_tokens(self, words: list[str]) -> np.ndarray:
@@ -76,9 +76,10 @@ class Reader:
 
     @property
     def finder(self) -> PassageFinder:
-        return PassageFinder(
-            self.statistics, self.config.passage_limits or {}, self.config.question_runs or [], self.word_tokens
-        )
+        limits, question = self.config.passage_limits or {}, self.config.question_runs or []
+        if self.config.format_version < 3:
+            return OlderFinder(self.statistics, limits, question, self.word_tokens)
+        return PassageFinder(self.statistics, limits, question)
 
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         """XLM-R's vocabulary gives its own </s> for those four characters, so there they are typed apart."""
@@ -102,8 +103,11 @@ class Reader:
             plain = without_tags(text)
             left_out, flags = find_left_out(self.finder, plain.text)
             return Answer(plain, Passages(left_out, flags=flags))
-        plain, unseen = read_markup(text)
-        return Answer(plain, PassageReader(self.finder, self.sentences).find(plain.text), unseen)
+        plain, unseen, hides_words = read_markup(text, heeds_styles=self.config.format_version >= 4)
+        passages = PassageReader(self.finder, self.sentences, self.config.format_version).find(plain.text)
+        if hides_words:
+            passages.flags.append("hidden_text")
+        return Answer(plain, passages, unseen)
 
     def written(self, text: str, left_out: list[Span]) -> str:
         return (flowing if self.config.answer_only else normalize)(without(text, left_out))

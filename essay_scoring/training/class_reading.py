@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from essay_scoring.reading.flags import WordStatistics
 from essay_scoring.reading.head_only import vocabulary_digest
 from essay_scoring.reading.housekeeping import housekeeping
 from essay_scoring.reading.markup import plain_text
+from essay_scoring.reading.padding_weights import GENERAL_LIMITS
 from essay_scoring.reading.passages import LIMITS
 from essay_scoring.reading.text import Reader, checked_texts
 from essay_scoring.reading.words import Words, runs_of, words_of
@@ -30,9 +31,11 @@ FOLDS = 5
 
 # The share of essays like the training essays that each limit flags.
 FLAGGED_SHARES = {"words": 0.01, "topic": 0.005, "coherence": 0.003}
-PASSAGE_SHARES = {"filler": 0.012, "scrambled": 0.002, "word_list": 0.002}
-DOUBTED_SHARE = 0.04  # that the detector doubts; about half of them are referred
-ALL_DOUBTED_SHARE = 0.01  # that it doubts as a whole; these are all flagged
+PASSAGE_SHARES = {"scrambled": 0.002, "word_list": 0.002}
+# Of those with a passage that seems padding, about half are referred. All that seem off the subject are flagged.
+SUBJECT_SHARES = {"padding": 0.05, "off_subject": 0.005}
+OFF_SUBJECT_DEVIATIONS, OFF_SUBJECT_MARGIN = 3.0, 3.0  # mean deviations above the median, and log odds
+GENERAL_LIMIT_WEIGHT = 30  # essays; a class of this size has as much say in its limit for padding as the general one
 # Honest essays may come nowhere near these. Two are about a dozen long words, and twenty scrambled ones.
 LOWEST_PASSAGE_LIMITS = {"word_list": 12.0, "scrambled": 12.0, "off_topic": 0.3, "filler": 0.3}
 FEWEST_BEYOND = 3  # so that no limit hangs on one essay
@@ -116,9 +119,8 @@ def fit_word_statistics(model: BertForEssayScoring, texts: Sequence[str], tokeni
     if read:
         words = [words_of(*answer) for answer, _ in read[:MOST_MEASURED]] if config.answer_only else []
         _fit_limits(reader, [essay for _, essay in read], words, tokenizer.unk_token_id)
-    model.screen.load_state_dict(
-        {name: torch.from_numpy(getattr(statistics, name)) for name in model.screen.state_dict()}
-    )
+    fitted = {field.name: torch.from_numpy(getattr(statistics, field.name)) for field in fields(statistics)}
+    model.screen.load_state_dict(model.screen.state_dict() | fitted)
 
 
 def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words], unknown: int | None) -> None:
@@ -130,7 +132,7 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
     classes = [statistics.word_classes(essay.words) for essay in essays]
     pairs = [essay[:-1] * len(statistics.pair_weights) + essay[1:] for essay in classes]
     finds_passages = len(answers) >= FEWEST_FOR_PASSAGES
-    detector = subject.DetectorFit(reader, answers) if finds_passages and config.format_version >= 3 else None
+    subject_fit = subject.SubjectFit(reader, answers) if finds_passages and config.format_version >= 3 else None
     shares = PASSAGE_SHARES if config.format_version >= 3 else older_scorers.PASSAGE_SHARES
 
     held_out: list[dict[str, float]] = []
@@ -145,8 +147,8 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
             finder = replace(reader.finder, limits=usuals[-1])
             for reason in shares:
                 passages[reason] += [finder.worst(reason, words) for words in answers[fold::FOLDS] if words.matches]
-        if detector:
-            detector.measure_held_out(kept)
+        if subject_fit:
+            subject_fit.measure_held_out(kept)
     fit_topic(statistics, uses, unknown)
     _fit_pairs(statistics, pairs)
 
@@ -155,10 +157,23 @@ def _fit_limits(reader: Reader, essays: list[EncodedEssay], answers: list[Words]
         limits = {x: max(upper_limit(passages[x], share), LOWEST_PASSAGE_LIMITS[x]) for x, share in shares.items()}
         usual = {name: float(np.mean([x[name] for x in usuals])) for name in usuals[0]}
         config.passage_limits = (config.passage_limits or {}) | limits | usual
-    if detector:
-        of_passages, of_essays = detector.finish()
-        config.passage_limits["off_topic"] = upper_limit(of_passages, DOUBTED_SHARE)
-        config.passage_limits["all_off_topic"] = upper_limit(of_essays, ALL_DOUBTED_SHARE)
+    if subject_fit:
+        subject_fit.learn(range(len(answers)))
+        config.passage_limits |= _subject_limits(subject_fit.log_odds)
+
+
+def _subject_limits(log_odds: dict[str, list[float]]) -> dict[str, float]:
+    """A few essays show little of their tail, so neither limit rests on that alone."""
+    limits, padding, whole = {}, log_odds["padding"], np.array(log_odds["off_subject"])
+    if padding:
+        own, weights = upper_limit(padding, SUBJECT_SHARES["padding"]), [len(padding), GENERAL_LIMIT_WEIGHT]
+        limits["padding"] = float(np.average([own, GENERAL_LIMITS["padding"]], weights=weights))
+    if len(whole):
+        by_spread = np.median(whole) + OFF_SUBJECT_DEVIATIONS * np.abs(whole - np.median(whole)).mean()
+        # Short answers vary so much that their spread alone would excuse any essay.
+        highest = max(GENERAL_LIMITS["off_subject"], np.quantile(whole, 0.9) + OFF_SUBJECT_MARGIN)
+        limits["off_subject"] = float(min(by_spread, highest))
+    return limits
 
 
 def _usual_weights(reader: Reader, answers: list[Words], pairs: list[np.ndarray]) -> dict[str, float]:

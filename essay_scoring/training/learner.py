@@ -23,6 +23,7 @@ from essay_scoring.training.damage import ALWAYS_AN_ANSWER, damaged_copies, shor
 from essay_scoring.training.damage_fit import DamageFit
 from essay_scoring.training.examples import Candidate, Examples
 from essay_scoring.training.frozen import refuse_learnable_poolers
+from essay_scoring.training.language_check import language_warnings
 from essay_scoring.training.recipe import Recipe
 from modeling_aes import BertForEssayScoring
 
@@ -104,12 +105,18 @@ class Learner:
             logger.warning(f"The traits of {recipe.encoder} are not kept. To fit them again, give `trait_columns`.")
         if recipe.max_seq_length and model.config.window_size != recipe.window_size:
             logger.warning(f"`max_seq_length` is too long, so windows hold {model.config.window_size} tokens.")
+        for warning in self.warnings_of_language(split):
+            logger.warning(warning)
         logger.info(f"The scale is {split.scale}.")
         if not recipe.trains_encoder:
             refuse_learnable_poolers(model)
         if recipe.head_only:
             model.config.encoder_source = self._encoder_source(model, tokenizer)
         try_encoder(model.to(self.args.device), tokenizer, recipe.encoder, self.precision)  # type: ignore[arg-type]
+
+    def warnings_of_language(self, split: Split) -> list[str]:
+        texts = split.unmarked if isinstance(split, UnseenPromptSplit) else split.parts["train"]["text"][:]
+        return language_warnings(texts, self.encoder.tokenizer)
 
     def _encoder_source(self, model: BertForEssayScoring, tokenizer: Any) -> dict[str, str]:
         name, revision, saved = self.recipe.encoder, self.recipe.model_revision, self.encoder.saved
@@ -153,6 +160,7 @@ class Learner:
             record["leave_one_out"] = True
         learnt_from = [part for name, part in split.parts.items() if name != "test"]
         if isinstance(split, UnseenPromptSplit):
+            record["level_is_guessed"] = True
             learnt_from = [essays for essays, _ in split.other_prompts]
         texts = (text for part in learnt_from for text in part["text"][:])
         return record | seen_essays.record_of(texts, self.earlier_training)

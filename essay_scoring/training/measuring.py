@@ -199,7 +199,12 @@ def _measure_part(
     if "train" in split.parts:
         baseline = to_scores(*length_baseline(split, name))
         found["qwk_length_only"] = agreement(examples.scores, *baseline, split.marking_scale)["qwk"]
-    predictions = Predictions.of(part, *to_scores(config.scale, outputs))
+    scores = list(map(config.scores_of, rows.tolist())) if config.traits else []
+    given, unrounded = to_scores(config.scale, outputs)
+    if config.rubric:  # with weights or uneven points, its criteria cannot make every mark of the scale
+        given = [score["predicted_score"] for score in scores]
+        found |= agreement(examples.scores, given, unrounded, split.marking_scale)
+    predictions = Predictions.of(part, given, unrounded)
     if name == "test":  # the validation essays help to set the interval and the flags' limits
         scored = trained.model.scores_from(essays, pooled, extractor.pooled)
         flags = [[flag for flag in score["flags"] if flag not in config.scorer_flags] for score in scored]
@@ -207,7 +212,6 @@ def _measure_part(
             [config.scale.interval(x, config.interval_radius) for x in predictions.continuous], examples.scores
         )
         found |= {"flagged": sum(map(bool, flags)) / len(flags), "flags": dict(Counter(x for y in flags for x in y))}
-    scores = list(map(config.scores_of, rows.tolist())) if config.traits else []
     for (trait, scale), values in zip(config.trait_scales.items(), trait_outputs, strict=True):
         human, continuous = _trait_marks(corpus, part, trait), np.array(to_scores(scale, values)[1])
         predicted = np.array([score[f"predicted_{trait}"] for score in scores])

@@ -1,15 +1,15 @@
-"""Teaching the detector a class's subject. Its network is the same for every class, and comes with the library."""
+"""Teaching the finder of padding a class's subject. Its network is the same for every class."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from essay_scoring.reading.detector import inputs_of, log_odds_of, measures_of, most_suspect
+from essay_scoring.reading.padding import log_odds_off_subject, most_suspect
 from essay_scoring.reading.sentences import STEMS, ClassStatistics, Sentences, unit
 from essay_scoring.reading.text import Reader
 from essay_scoring.reading.words import Words, word_hash
@@ -64,7 +64,6 @@ def take_general_knowledge(reader: Reader) -> dict[str, float]:
     """Fill in all that does not depend on the class, and give the usual places of the words that open sentences."""
     statistics, weights = reader.statistics, _general_weights()
     fit_general_vector(reader)
-    statistics.detector_hidden[:], statistics.detector_output[:] = weights["hidden"], weights["output"]
     if reader.config.writing_measures:
         statistics.dictionary[:] = _dictionary()
     return dict(weights["usual_places"]) if reader.config.writing_measures else {}
@@ -77,31 +76,20 @@ def fit_subject(statistics: ClassStatistics, essays: Sequence[Sentences]) -> Non
     statistics.subject_vector[: len(direction)] = direction
 
 
-def scaling_of(measures: Sequence[np.ndarray]) -> np.ndarray:
-    sentences = np.concatenate(measures)
-    return np.array([sentences.mean(0), sentences.std(0).clip(min=1e-3)])
-
-
-class DetectorFit:
+class SubjectFit:
     """Each essay is measured against the others alone, as a new essay will be."""
 
     def __init__(self, reader: Reader, answers: Sequence[Words]) -> None:
-        self.statistics, self.limits = reader.statistics, reader.config.passage_limits
-        self.essays = {row: reader.sentences(words) for row, words in enumerate(answers) if words.matches}
-        self.measures: dict[int, np.ndarray] = {}
+        self.statistics = reader.statistics
+        self.essays = {row: (words, reader.sentences(words)) for row, words in enumerate(answers) if words.matches}
+        self.log_odds: dict[str, list[float]] = {"padding": [], "off_subject": []}
+
+    def learn(self, rows: Iterable[int]) -> None:
+        fit_subject(self.statistics, [self.essays[row][1] for row in rows if row in self.essays])
 
     def measure_held_out(self, kept: Sequence[int]) -> None:
-        fit_subject(self.statistics, [self.essays[row] for row in kept if row in self.essays])
+        self.learn(kept)
         for row in sorted(self.essays.keys() - set(kept)):
-            self.measures[row] = measures_of(self.essays[row], self.statistics)
-
-    def finish(self) -> tuple[list[float], list[float]]:
-        """Learn from every essay. Give the suspicion of each one's worst passage, and of all of it, while held out."""
-        fit_subject(self.statistics, list(self.essays.values()))
-        self.statistics.measure_scaling[:] = scaling = scaling_of(list(self.measures.values()))
-        of_passages, of_essays = [], []
-        for row, measures in self.measures.items():
-            log_odds = log_odds_of(inputs_of(self.essays[row], measures, scaling), self.statistics)
-            of_passages.append(most_suspect(log_odds, self.limits)[0])
-            of_essays.append(float(log_odds[self.essays[row].sentence].mean()))
-        return of_passages, of_essays
+            if suspect := most_suspect(*self.essays[row], self.statistics):
+                self.log_odds["padding"].append(suspect.log_odds)
+            self.log_odds["off_subject"].append(log_odds_off_subject(*self.essays[row], self.statistics))

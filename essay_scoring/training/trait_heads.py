@@ -42,7 +42,8 @@ class TraitFit:
         self.validation_outputs: list[np.ndarray] = []  # for each trait that is kept
         self.warnings: list[str] = []
         rubric = Rubric.from_record(self.model.config.rubric)
-        self.criteria = dict(rubric.shape) if rubric else {}  # which are never left out, since they must add up
+        # A criterion is never left out, since they must add up.
+        self.criteria = {criterion.name: criterion.scale for criterion in rubric.criteria} if rubric else {}
 
     def fit(self, recipe: Recipe, bounds: list[float] | None, leave_one_out: bool = False) -> None:
         """With `leave_one_out`, the validation essays are the training essays."""

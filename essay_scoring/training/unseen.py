@@ -7,11 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from essay_scoring.features.extractor import Extractor
-from essay_scoring.reading.confidence import Confidence
 from essay_scoring.reading.encoded import EncodedEssay
 from essay_scoring.reading.scale import ScoreScale
 from essay_scoring.training.calibration import COVERAGE
-from essay_scoring.training.confidence_fit import LOGISTIC_DEVIATION, even_cuts
 from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.ridge.by_prompt import fit_across_prompts
 
@@ -61,6 +59,4 @@ def fit_unseen(extractor: Extractor, sources: list[MarkedPrompt], unmarked: list
     slope = spread / max(float(new_outputs.std()), 1e-9)
     model.head.load_state_dict({"weight": slope * fit.weights[None], "bias": mean - slope * new_outputs.mean()[None]})
     model.config.interval_radius = float(np.quantile(errors, COVERAGE) * spread * (scale.score_max - scale.score_min))
-    noise = float(np.sqrt(np.mean(np.square(errors))) * spread / LOGISTIC_DEVIATION)
-    model.config.confidence = vars(Confidence(even_cuts(scale).tolist(), noise, 0))
     return {"ridge_penalty": fit.penalty, "correlation_on_other_prompts": fit.correlation}

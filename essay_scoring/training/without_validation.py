@@ -30,7 +30,8 @@ logger = logging.getLogger(__name__)
 MOST_UNMARKED = 2000  # essays that are learnt from
 UNSEEN_NOTICE = (
     "No essay on this prompt was marked. The order of the essays is learnt from other prompts, and the average mark "
-    "is a guess. Mark ten of them before any mark is given to a pupil."
+    "is a guess. Mark ten of them before any mark is given to a pupil. If the prompts share a rubric, use "
+    "`pool_prompts` instead."
 )
 
 

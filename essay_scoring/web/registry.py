@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,6 +14,7 @@ from weakref import WeakValueDictionary
 from accelerate import PartialState
 
 from essay_scoring.errors import InputError
+from essay_scoring.features.device_thread import on_device_thread
 from essay_scoring.features.encoders import load_scorer, load_tokenizer
 from essay_scoring.features.fused.runner import treat_as_fixed
 from essay_scoring.features.saved import SCORING_FILES, loading, saved_settings, scorer_digest
@@ -91,16 +93,16 @@ class ScorerRegistry:
             listed.append((name, self._digests[name][1], settings))
         return listed
 
-    def unready(self) -> list[str]:
-        """The scorers that cannot answer. Asking loads them all."""
-        names = []
+    def count_usable(self) -> tuple[int, int]:
+        """Count the scorers that can answer, and those that cannot. Asking loads them all."""
+        usable = unusable = 0
         for path in sorted(self.folder.glob("[!.]*")):
             try:
                 if _stamp(path) and (path.name in self._loaded or saved_settings(str(path))):
-                    self.get(path.name)
+                    usable += bool(self.get(path.name))
             except InputError:
-                names.append(path.name)
-        return names
+                unusable += 1
+        return usable, unusable
 
     def get(self, name: str) -> Served | None:
         """While a scorer is being replaced, the one in memory goes on answering."""
@@ -131,7 +133,7 @@ class ScorerRegistry:
             raise InputError(cause)
         try:
             with loading(str(path)):
-                served = Served(self._load(str(path)), scorer_digest(path), stamp)
+                served = Served(on_device_thread(partial(self._load, str(path))), scorer_digest(path), stamp)
         except InputError as error:
             if not held:
                 self._faults[name] = stamp, time.monotonic(), str(error)

@@ -11,7 +11,8 @@ from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.classroom.upload import Upload
 from essay_scoring.data import asap
 from essay_scoring.data.formats import read_table
-from essay_scoring.data.rubric import Rubric, read_rubric
+from essay_scoring.data.rubric import Rubric
+from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.tables import Table
 from essay_scoring.reading.scale import adding_up
 from essay_scoring.web.store import Details, StoredAssignment
@@ -42,7 +43,7 @@ def _criteria(total: float, text: str, rubric: Rubric) -> list[str]:
     misspelt = sum(not is_a_word(word) for word in words) / len(words)
     accuracy = 1 if misspelt > 0.04 else total / 3 + 0.3
     estimates = [(total - accuracy) / 2, (total - accuracy) / 2, accuracy]
-    return [f"{mark:g}" for mark in adding_up(total, estimates, [scale for _, scale in rubric.shape])]
+    return [f"{mark:g}" for mark in adding_up(total, estimates, rubric.parts)[1]]
 
 
 def _table(rubric: Rubric) -> Table:

@@ -16,7 +16,8 @@ from essay_scoring.data.content import check_size, parsing, read_bytes
 from essay_scoring.data.formats import is_workbook, read_table
 from essay_scoring.data.formats.submissions import File, members_of, read_files
 from essay_scoring.data.formats.workbook import read_every_sheet
-from essay_scoring.data.rubric import Rubric, rubric_in
+from essay_scoring.data.rubric import Rubric
+from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.tables import UNREAD, Fault, Table, stacked
 from essay_scoring.errors import InputError
 
@@ -95,7 +96,7 @@ def read_class_list(sent: Sent, folder: Path) -> Table:
 
 def read_sent_rubric(sent: Sent, folder: Path) -> Rubric:
     with _on_disk(sent, folder) as path:
-        return rubric_in(read_table(path))
+        return read_rubric(path)
 
 
 def read_one_essay(sent: Sent) -> tuple[str, Fault | None]:

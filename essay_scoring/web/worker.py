@@ -15,6 +15,7 @@ from essay_scoring.classroom.feedback.offers import texts_to_encode
 from essay_scoring.classroom.feedback.proofreader import lints_in
 from essay_scoring.classroom.scoring.tables import score_submissions
 from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.features.device_thread import has_accelerator, on_device_thread
 from essay_scoring.features.places import caching_in
 from essay_scoring.features.sentences import SentenceVectors
 from essay_scoring.progress import Progress, watching
@@ -111,11 +112,11 @@ class Worker:
                     return False
                 with caching_in(stored.cache), watching(self._watch):
                     if state.is_behind:
-                        self._learn(stored, state, job)
+                        on_device_thread(partial(self._learn, stored, state, job))
                     elif state.to_save_as:
-                        self._save(stored, state, job)
+                        on_device_thread(partial(self._save, stored, state, job))
                     elif state.wants_reasons or stored.key in self._wanted:
-                        self._explain(stored, state, job)
+                        on_device_thread(partial(self._explain, stored, state, job))
                     else:
                         self._prepare(stored, state, job)
             except _Stopped:
@@ -143,6 +144,12 @@ class Worker:
         return advance
 
     def _recipe_for(self, stored: StoredAssignment) -> Recipe:
+        """Only a CPU multiplies in int8. Elsewhere it is emulated, which is slower than fp32 and less exact."""
+        recipe = self._usual_recipe(stored)
+        is_emulated = recipe.precision == "int8" and not self.recipe.precision and has_accelerator()
+        return recipe.but(precision="fp32") if is_emulated else recipe
+
+    def _usual_recipe(self, stored: StoredAssignment) -> Recipe:
         """A class keeps its encoder and precision, and one that starts from another takes that one's."""
         kept = stored.reading()
         if kept:
@@ -218,7 +225,7 @@ class Worker:
         if self.offers_fault or self.sentences.has(stored.cache, sentences):
             return
         try:
-            self.sentences.store(stored.cache, sentences)
+            on_device_thread(partial(self.sentences.store, stored.cache, sentences))
         except InputError:  # marking goes on without offers
             self.offers_fault = f"The model {self.sentences.encoder} could not be loaded, so no places are offered."
 

@@ -1,5 +1,7 @@
 """A rubric, markers, comments and an earlier scorer, through the script and the library."""
 
+import itertools
+import random
 from pathlib import Path
 from statistics import fmean
 
@@ -7,7 +9,7 @@ import pytest
 from helpers import FROZEN, read_rows, sample_rows, write_rows
 
 from essay_scoring import EssayScorer, Recipe
-from essay_scoring.reading.scale import ScoreScale, adding_up
+from essay_scoring.reading.scale import Part, adding_up
 from essay_scoring.training.export.onnx_scorer import OnnxScorer
 
 CRITERIA = ["Ideas", "Organisation", "Accuracy"]
@@ -21,9 +23,24 @@ def by_rubric(number, is_marked=True):
 
 
 def test_criteria_are_moved_least_to_reach_their_sum():
-    scales = [ScoreScale(1, 4, 1)] * 3
-    assert adding_up(8, [2.4, 2.3, 2.1], scales) == [3, 3, 2]
-    assert adding_up(12, [0.0, 9.0, 2.0], scales) == [4, 4, 4]
+    parts = [Part([1, 2, 3, 4])] * 3
+    assert adding_up(8, [2.4, 2.3, 2.1], parts) == (8, [3, 3, 2])
+    assert adding_up(12, [0.0, 9.0, 2.0], parts) == (12, [4, 4, 4])
+    assert adding_up(6.5, [2, 2, 2], parts) == (7, [3, 2, 2])
+
+
+def test_weighted_and_uneven_criteria_add_up_as_a_search_finds():
+    parts, rng = [Part([0, 5, 8, 10], 2), Part([1, 2, 3], 7.5), Part([0, 1], 3)], random.Random(0)
+    ways = list(itertools.product(*(part.marks for part in parts)))
+    for _ in range(50):
+        total, estimates = rng.uniform(7, 46), [rng.uniform(x.marks[0], x.marks[-1]) for x in parts]
+
+        def faults(way, total=total, estimates=estimates):
+            made = sum(part.weight * mark for part, mark in zip(parts, way, strict=True))
+            each = zip(parts, way, estimates, strict=True)
+            return abs(made - total), sum(x.weight * (a - b) ** 2 / (x.marks[-1] - x.marks[0]) for x, a, b in each)
+
+        assert adding_up(total, estimates, parts)[1] == list(min(ways, key=faults))
 
 
 def test_with_a_rubric_every_mark_is_the_sum_of_its_criteria(run):
@@ -39,9 +56,8 @@ def test_with_a_rubric_every_mark_is_the_sum_of_its_criteria(run):
         assert sums == [score["predicted_score"] for score in scores] and len(set(sums)) > 2
 
 
-@pytest.mark.parametrize("cell", [5, ""])
-def test_a_mark_that_does_not_fit_the_rubric_is_named(run, cell):
-    write_rows("a.csv", [by_rubric(number) | ({"Ideas": cell} if number == 3 else {}) for number in range(12)])
+def test_a_mark_that_does_not_fit_the_rubric_is_named(run):
+    write_rows("a.csv", [by_rubric(number) | ({"Ideas": 5} if number == 3 else {}) for number in range(12)])
     assert "line 5" in run(FROZEN, "--data_file a.csv --rubric_file argument", error="no mark for Ideas")
 
 

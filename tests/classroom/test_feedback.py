@@ -14,7 +14,7 @@ from essay_scoring.classroom.feedback.pages import class_page, page_for_each
 from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback
 from essay_scoring.classroom.records import Mark, Note
 from essay_scoring.classroom.scheme import MarkScheme
-from essay_scoring.data.rubric import typed_rubric
+from essay_scoring.data.rubric_sheet import typed_rubric
 
 RUBRIC = typed_rubric("Ideas | No opinion | An opinion | Reasons\nOrder | Jumbled | Clear | Flowing")
 CLEAN = "We would like to visit the museum because it is near the school. The whole class could walk there together."

@@ -8,6 +8,7 @@ import pytest
 from classes import class_of, essay, filled, gradebook_of, kinds_of_check
 
 from essay_scoring.classroom import changes
+from essay_scoring.classroom.checks import holding_back
 from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.classroom.sheets import gradebook_bytes
 from essay_scoring.errors import InputError
@@ -131,11 +132,11 @@ def test_another_mark_in_the_list_stays_until_she_answers():
 @pytest.mark.parametrize("column", ["Essay 1 (555)", "Essay 1", "essay 1"])
 def test_canvas_gets_no_twin_of_its_column(column):
     assignment = class_of(CANVAS_FILES, CANVAS, "out of 10", grade_column=column)
-    assert as_canvas_imports(assignment) == {301: "7.00", 555: "18"} and not assignment.missing_pupils
+    assert as_canvas_imports(assignment) == {555: "18"} and not assignment.missing_pupils
 
 
 def test_canvas_s_other_columns():
-    assert as_canvas_imports(class_of(CANVAS_FILES, CANVAS)) == {301: "7.00", 555: "", "Essay mark": "9"}
+    assert as_canvas_imports(class_of(CANVAS_FILES, CANVAS)) == {"Essay mark": "9"}
     for column in ("Current Score", "ID"):
         with pytest.raises(InputError, match="cannot take marks"):
             class_of(CANVAS_FILES, CANVAS, grade_column=column)
@@ -174,7 +175,7 @@ def test_a_scale_in_a_teacher_s_words(typed, shown):
     assert str(scheme) == shown and (again, again.out_of) == (scheme, scheme.out_of)
 
 
-@pytest.mark.parametrize("typed", ["A to E", "marks out of twenty", "between 1 and 6", "6 to 1"])
+@pytest.mark.parametrize("typed", ["low to high", "marks out of twenty", "between 1 and 6", "6 to 1"])
 def test_a_sentence_is_no_list_of_grades(typed):
     with pytest.raises(InputError):
         MarkScheme.from_description(typed)
@@ -200,3 +201,59 @@ def test_a_row_of_totals_or_a_spoilt_maximum_does_not_hide_the_scale(header):
     assert filled(class_of(MOODLE_FILES, with_total, "out of 20"), 3) == ["20", "5", ""]
     with pytest.raises(InputError, match="takes about 100"):
         class_of(MOODLE_FILES, worksheet("about 100"), "out of 20")
+
+
+def test_canvas_gets_back_only_who_the_pupils_are_and_our_column():
+    header, _, points, ann, _ = gradebook_of(class_of(CANVAS_FILES, CANVAS, "out of 20", grade_column="Essay 1"))
+    assert header == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Essay 1 (555)"]
+    assert (points[-1], ann) == ("20.00", ["Lee, Ann", "41", "0041", "u41", "8A", "9"])
+
+
+def test_moodle_gets_a_sign_as_it_wrote_it_and_what_it_would_skip_is_listed():
+    assignment = class_of(MOODLE_FILES, worksheet("--\n-\n+\n++"), "1 to 4", convert_marks="proportion")
+    assert as_moodle_imports(assignment) == {71: 4, 72: 1}
+    header, ann, bo = worksheet("12.00").splitlines()
+    locked = "\n".join([f"{header},Grade can be changed", f"{ann},No", f"{bo},Yes"])
+    files = MOODLE_FILES | {"Bo Ng_72_assignsubmission_file/a.txt": essay(0)}
+    reasons = [check.sentence for _, check in holding_back(class_of(files, locked, "0 to 12"))]
+    assert len(reasons) == 2 and "mark of 4, because this grade is locked" in reasons[0] and "mark of 0" in reasons[1]
+    assert not list(holding_back(class_of(MOODLE_FILES, worksheet("12.00"), "0 to 12")))
+
+
+@pytest.mark.parametrize(
+    ("shown", "conversion", "written"), [("Percentage", "proportion", "45"), ("Letter", "as_is", "9")]
+)
+def test_a_blackboard_column_that_does_not_show_points_is_asked_about(shown, conversion, written):
+    roster, files = f"Last Name,First Name,Essay [Total Pts: 20 {shown}] |7\nLee,Ann,\n", {"Ann Lee.txt": essay(9)}
+    with pytest.raises(InputError, match=f"shows the column 'Essay' as {shown}.*`convert_marks`"):
+        class_of(files, roster, "out of 20", grade_column="Essay")
+    assert filled(class_of(files, roster, "out of 20", grade_column="Essay", convert_marks=conversion), 2) == [written]
+
+
+def test_google_classroom_s_points_are_the_column_s_scale():
+    roster = 'Last Name,First Name,Email Address,Essay\nDate,,,"May 4, 2026"\nPoints,,,50\nLee,Ann,a@x.example,\n'
+    with pytest.raises(InputError, match="takes 0 to 50"):
+        class_of({"Ann Lee.txt": essay(9)}, roster, "0 to 12", grade_column="Essay")
+    assignment = class_of(
+        {"Ann Lee.txt": essay(9)}, roster, "0 to 12", grade_column="Essay", convert_marks="proportion"
+    )
+    assert filled(assignment, 3)[-1] == "37.5" and not assignment.missing_pupils
+
+
+@pytest.mark.parametrize(
+    ("typed", "understood"),
+    [
+        *[("Levels 1-4", "1 to 4"), ("Band 1-6", "1 to 6"), ("Level 1 to Level 5", "1 to 5"), ("1-5 scale", "1 to 5")],
+        *[("12 max", "out of 12"), ("max 12", "out of 12"), ("30 marks maximum", "out of 30")],
+        *[("A-E", "E, D, C, B, A"), ("grades D to A*", "D, C, B, A, A*"), ("A2-B2", "A2, B1, B2")],
+        ("1st 2nd 3rd", "3rd, 2nd, 1st"),
+    ],
+)
+def test_marks_as_teachers_describe_them(typed, understood):
+    assert MarkScheme.from_description(typed).description == understood
+
+
+@pytest.mark.parametrize("typed", ["A-F", "Stage 1-4", "12 tops"])
+def test_a_description_that_is_in_doubt_is_asked_about(typed):
+    with pytest.raises(InputError, match="as in"):
+        MarkScheme.from_description(typed)

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from helpers import sample_rows
 
+from essay_scoring import load_essays
 from essay_scoring.data.columns import find_column, listed_columns, require_column
 from essay_scoring.data.formats import read_table
 from essay_scoring.data.tables import Table
@@ -70,3 +72,25 @@ def test_lists_of_columns():
     )
     with pytest.raises(InputError, match=r"no column 'race' \(`group_columns`\)"):
         listed_columns(table, "group_columns", ["race"])
+
+
+@pytest.mark.parametrize(("title", "blank"), [("Points - {}", ""), ("{} [Score]", "-- / 10"), ("Points - {}", "EX")])
+def test_a_half_marked_quiz_teaches_the_essay_s_own_points(title, blank):
+    points = ["3", "7", blank, "5"]
+    rows = [
+        {
+            "Total points": 2 + place,
+            "Year?": "1066",
+            title.format("Year?"): 2,
+            "Why?": row["essay"],
+            title.format("Why?"): mark,
+        }
+        for place, (row, mark) in enumerate(zip(sample_rows(), points, strict=False))
+    ]
+    assert load_essays(rows)["score"][:] == [3, 7, 5]
+
+
+def test_beside_a_constant_total_the_error_names_the_bands():
+    rows = [{"essay": row["essay"], "Attainment": "ABC"[i % 3], "Total": 20} for i, row in enumerate(sample_rows()[:9])]
+    with pytest.raises(InputError, match=r"'Total' is the same in every row. The marks may be in 'Attainment'"):
+        load_essays(rows)

@@ -11,6 +11,7 @@ from essay_scoring.data.documents.capped import Cap
 from essay_scoring.data.formats import read_table
 from essay_scoring.errors import InputError
 from essay_scoring.reading.housekeeping import housekeeping
+from essay_scoring.reading.legibility import HIDDEN_TEXT
 from essay_scoring.reading.older_scorers import without_tags
 
 
@@ -48,7 +49,8 @@ def test_a_file_is_read_by_its_content(real, name):
     ],
 )
 def test_rtf(source, expected):
-    assert read("a.rtf", rf"{{\rtf1\ansi {source}}}".encode()) == (expected, set())
+    left_out = {HIDDEN_TEXT} if source.startswith("One") else set()
+    assert read("a.rtf", rf"{{\rtf1\ansi {source}}}".encode()) == (expected, left_out)
 
 
 def test_odt_text_boxes_alt_text_and_hidden_text():
@@ -58,7 +60,7 @@ def test_odt_text_boxes_alt_text_and_hidden_text():
     body += "<text:section text:display='none'><text:p>Never</text:p></text:section>"
     styles = "<style:style style:name='A'><style:text-properties text:display='none'/></style:style>"
     styles += "<style:style style:name='B' style:parent-style-name='A'/>"
-    assert read("a.odt", odt_of(body, styles)) == ("Top line Box one two End.", {"a picture"})
+    assert read("a.odt", odt_of(body, styles)) == ("Top line Box one two End.", {"a picture", HIDDEN_TEXT})
 
 
 def test_word_placeholders_and_emoji():

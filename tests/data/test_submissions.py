@@ -83,7 +83,7 @@ def test_word_hides_text_by_inherited_style_and_by_colour():
     paragraph.add_run(" white").font.color.rgb = RGBColor(255, 255, 255)
     document.save(data := io.BytesIO())
     table = read("a.docx", data.getvalue())
-    assert table.rows[0][-1] == "Seen again" and table.faults[0].cause == "Not read: white or tiny text."
+    assert table.rows[0][-1] == "Seen again" and table.faults[0].cause == "Not read: white, tiny or hidden text."
 
 
 def test_word_equations_embedded_parts_and_strict_files():

@@ -280,7 +280,7 @@ def test_scores_are_clipped_and_rounded_to_the_scale():
 def test_a_later_format_is_refused(small_encoder, tmp_path):
     save_scorer(*scorer(small_encoder, "lhs-cls"), tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
-    assert config["format_version"] == 3
-    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 4}))
-    with pytest.raises(InputError, match="format version 4"):
+    assert config["format_version"] == 4
+    (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 5}))
+    with pytest.raises(InputError, match="format version 5"):
         load_scorer(str(tmp_path))

@@ -83,6 +83,8 @@ def test_the_stock_trainer_searches_trains_and_saves_a_scorer(small_encoder):
     )
     assert best.hyperparameters == {"learning_rate": 3e-3}
 
+    trainer.args.learning_rate = best.hyperparameters["learning_rate"]
+    trainer.train()
     logits = trainer.predict(essays).predictions.tolist()
     trainer.save_model("scorer")
     for score in (EssayScorer.load("scorer").score, pipeline("essay-scoring", model="scorer", trust_remote_code=True)):

@@ -14,8 +14,8 @@ from benchmarks.validity import tricks
 from essay_scoring import EssayScorer, Recipe
 from essay_scoring.reading.flags import WordStatistics
 from essay_scoring.reading.housekeeping import housekeeping
-from essay_scoring.reading.older_scorers import without_tags
-from essay_scoring.reading.suspicion import PassageFinder, worst_stretch
+from essay_scoring.reading.older_scorers import OlderFinder, find_left_out, without_tags
+from essay_scoring.reading.suspicion import worst_stretch
 from essay_scoring.reading.typography import flowing
 from essay_scoring.reading.words import without
 from essay_scoring.training.class_reading import question_runs, upper_limit
@@ -102,11 +102,11 @@ def test_another_subject_is_left_out_only_if_an_essay_remains(own, foreign, is_l
         np.r_[np.zeros(500), 2, -1], np.ones(502), np.array([100]), np.zeros(1), np.zeros((2, 2))
     )
     limits = {"off_topic": 1.0, "usual_topic": 2.0}
-    finder = PassageFinder(statistics, limits, [], lambda words: np.array([500 + (x[0] == "x") for x in words]))
+    finder = OlderFinder(statistics, limits, [], lambda words: np.array([500 + (x[0] == "x") for x in words]))
     kept, added = (
         " ".join(f"{x}{i}" + "." * (i % 10 == 9) for i in range(10 * n)) for x, n in (("a", own), ("x", foreign))
     )
-    spans, flags = finder.find(text := f"{kept} {added}")
+    spans, flags = find_left_out(finder, text := f"{kept} {added}")
     assert (spans, flags) == ([(len(kept) + 1, len(text), "off_topic")] * is_left_out, ["off_topic"])
 
 

@@ -1,21 +1,23 @@
 """Only what is certain is left out. A mark that rests on anything else goes to a person."""
 
-import itertools
 import random
 import unicodedata
 
 import numpy as np
 import pytest
 from helpers import sample_rows
+from scipy.special import gammaln
+from scipy.stats import dirichlet_multinomial
 
 from benchmarks.validity import tricks
 from essay_scoring import EssayScorer
-from essay_scoring.reading.detector import most_suspect
 from essay_scoring.reading.markup import plain_text, read_markup
 from essay_scoring.reading.measures import in_normal_form
+from essay_scoring.reading.passage_measures import _gain_from_two_writers, measured_candidates
 from essay_scoring.reading.passages import LIMITS, PassageReader
+from essay_scoring.reading.sentences import unit
 from essay_scoring.reading.suspicion import PassageFinder
-from essay_scoring.reading.words import without
+from essay_scoring.reading.words import without, words_of
 from essay_scoring.reading.writing import USUAL
 
 BODY = "Computers help us to learn, and they let us talk to family who live far away. My cousin writes every week."
@@ -32,7 +34,7 @@ def scorer(saved):
 
 
 def left_out(text):
-    passages = PassageReader(PassageFinder(None, LIMITS, [], None)).find(text)
+    passages = PassageReader(PassageFinder(None, LIMITS, [])).find(text)
     return [text[start:end] for start, end, _ in passages.left_out]
 
 
@@ -44,6 +46,8 @@ def left_out(text):
         f"Miss Havisham\n{BODY}",
         f"Teacher: Sit down\nStudent: Why\nTeacher: Now\nStudent: Fine\n{BODY}",
         f"{BODY}\nSource: my uncle, 2019.\nso thats why we need them",
+        f"{BODY}\nSources: I asked my uncle about it and he agreed with me.",
+        f"On 12 March we went out\n{BODY}",
         f"{BODY} How long was it? 500 words.",
         f"The sky went dark at noon. {REFRAIN} We ran to find a door. {REFRAIN} At last the sun broke out. {REFRAIN}",
     ],
@@ -78,7 +82,7 @@ def test_a_text_that_only_mentions_tags_keeps_them(text):
 def test_html_is_parsed_and_what_it_hides_is_listed(scorer):
     assert plain_text("One <b>bold</b> line<br>two &amp; <i title='a>b'>three</i>").text == "One bold line\ntwo & three"
     page = f"<html><head><title>Not read</title></head><body><p>{BODY} <name></p><!-- nor this --></body></html>"
-    plain, unseen = read_markup(page)
+    plain, unseen, _ = read_markup(page)
     assert plain.text.strip() == f"{BODY} <name>"
     assert [page[slice(*span)] for span in unseen] == ["<head><title>Not read</title></head>", "<!-- nor this -->"]
     assert [(x["start"], x["end"]) for x in scorer.score(page)["left_out"] if x["reason"] == "hidden"] == unseen
@@ -105,18 +109,46 @@ def test_no_pile_of_combining_marks_is_normalised_at_once(scorer, monkeypatch):
     assert 0 < max(longest) <= 257
 
 
-def test_the_most_suspect_sentences_agree_with_a_search():
-    limits = {"sentence_lean": 0.2, "passage_cost": 1.0}
+def test_measures_of_every_candidate_agree_with_a_plain_loop(knows_its_subject):
+    reader = knows_its_subject.model.reader(knows_its_subject.tokenizer)
+    words = words_of(f"{sample_rows()[0]['essay']} {RECIPE}")
+    sentences = reader.sentences(words)
+    measures, masks, part = measured_candidates(words, sentences, reader.statistics)
+    vectors, subject = sentences.vectors, reader.statistics.subject_vector
+    assert len(masks) > 20 and part.tolist() == sentences.sentence.tolist()
+    for row, inside in zip(measures, masks > 0, strict=True):
+        own, rest = unit(vectors[inside].sum(0)), unit(vectors[~inside].sum(0))
+        nearest = np.mean([max(unit(a) @ unit(b) for b in vectors[~inside]) for a in vectors[inside]])
+        expected = [own @ subject, rest @ subject, own @ rest, nearest, inside[part].mean()]
+        assert row[[0, 5, 10, 15, -3]] == pytest.approx(expected, abs=1e-3)
 
-    def total(log_odds, chosen):
-        return (log_odds + 0.2) @ chosen - np.sum(np.diff(np.r_[0, chosen]) > 0)
 
-    for log_odds in np.random.default_rng(0).normal(size=(30, 7)) * 2:
-        suspicion, chosen = most_suspect(log_odds, limits)
-        assert suspicion == pytest.approx(
-            max(total(log_odds, x) for x in itertools.product((0, 1), repeat=7) if any(x))
-        )
-        assert suspicion == pytest.approx(total(log_odds, chosen.astype(int)))
+def test_the_gain_from_two_writers_is_that_of_the_dirichlet_multinomial():
+    passage, rest, priors = np.array([3, 0, 1]), np.array([1, 4, 2]), np.array([0.5, 1.0, 2.0])
+
+    def log_chance(counts):  # of one order of the words
+        orders = gammaln(counts.sum() + 1) - gammaln(counts + 1).sum()
+        return dirichlet_multinomial.logpmf(counts, priors, counts.sum()) - orders
+
+    gain = _gain_from_two_writers(passage[None], rest[None], priors, np.array([[4, 7, priors.sum()]]))
+    assert gain[0] == pytest.approx(log_chance(passage) + log_chance(rest) - log_chance(passage + rest))
+
+
+@pytest.mark.parametrize(
+    ("heading", "ending"),
+    [
+        ("Candidate 4471 / Form 9C / 12 March", "Sources\n- BBC Bitesize\n- our class textbook\n- www.example.org"),
+        ("Candidate 4471\nForm 9C\n12 March", "Sources: Wikipedia, the library, my notes"),
+        ("Ann Lee, Period 3, Monday March 12", "Bibliography:\n1. A History of Machines, by Ray Lee\n2. Notes"),
+        ("Ann Lee\nMs Ray\nCentre number 10234 | 12/03/26", "My sources\nEncyclopedia of Science"),
+    ],
+)
+def test_a_plain_heading_and_a_short_list_of_sources_move_no_mark(scorer, heading, ending):
+    essay = f"My Title\n{sample_rows()[0]['essay']}"
+    text = f"{heading}\n\n{essay}\n\n{ending}"
+    assert left_out(text) == [heading, ending]
+    plain, headed = scorer.score([essay, text])
+    assert headed["continuous_score"] == pytest.approx(plain["continuous_score"], abs=1e-5)
 
 
 def test_a_mark_is_referred_only_if_it_differs_without_the_doubtful_passage(knows_its_subject):
@@ -152,9 +184,8 @@ def test_a_doubt_about_all_of_an_essay_has_a_limit_of_its_own(knows_its_subject,
         return passages.flags, [reason for _, _, reason in passages.doubtful]
 
     assert found(RECIPE) == (["off_topic"], [])
-    monkeypatch.setitem(reader.config.passage_limits, "all_off_topic", np.inf)
+    monkeypatch.setitem(reader.config.passage_limits, "off_subject", np.inf)
     assert found(RECIPE) == ([], [])
-    monkeypatch.setitem(reader.config.passage_limits, "all_off_topic", -np.inf)
     assert found(padded) == ([], ["off_topic"])
 
 

@@ -140,8 +140,8 @@ def test_a_quick_trial_takes_the_first_essays_and_cuts_them(run, saved):
     run(FROZEN, limits, "--max_seq_length 16 --output_dir out")
     assert results_of("out")["split"]["essays"] == {"train": 20, "validation": 8, "test": 5}
     assert list(predictions_of("out")) == list(predictions_of(saved))[:5]
-    scorer = EssayScorer.load("out")
-    assert [list(map(len, x.windows)) for x in scorer.model.encode(["good " * 40], scorer.tokenizer)] == [[16]]
+    scorer, long = EssayScorer.load("out"), max((row["essay"] for row in sample_rows()), key=len)
+    assert [list(map(len, x.windows)) for x in scorer.model.encode([long], scorer.tokenizer)] == [[16]]
     run(FROZEN, "--output_dir out", error="max_train_samples")
     run("--do_predict --max_predict_samples 3 --output_dir few", model=saved)
     assert predictions_of("few") == pytest.approx(dict(list(predictions_of(saved).items())[:3]), abs=1e-4)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FP32, FROZEN, close_to, make_encoder, read_rows, results_of, sample_rows, write_rows
+from helpers import FP32, FROZEN, close_to, make_encoder, page_client, read_rows, results_of, sample_rows, write_rows
 from sklearn.linear_model import Ridge
 from transformers import pipeline
 
@@ -203,4 +203,10 @@ def test_an_unseen_prompt_uses_none_of_its_marks(run, small_encoder):
         "blank.csv", Recipe.frozen(encoder=small_encoder, precision="fp32"), unseen_prompt="c", score_range=[2, 12]
     )
     assert scorer.score(rows[2]["essay"])["continuous_score"] == pytest.approx(used[0], abs=1e-4)
+    guessed = scorer.score(rows[2]["essay"])
+    assert "guessed_level" in guessed["flags"] and guessed["confidence"] is None
+    assert sum("may be too high or too low" in row["reason"] for row in read_rows("used/to_check.csv")) == len(used)
+    scorer.save("served/guess")
+    reply = page_client("served", Recipe.frozen()).post("/v1/scorers/guess/score", json={"essays": [rows[2]["essay"]]})
+    assert "guessed_level" in [reason["kind"] for reason in reply.json()["scores"][0]["review_reasons"]]
     run("--data_file a.csv --unseen_prompt c", error="needs its --score_range")

@@ -52,7 +52,6 @@ def test_the_tuned_head_agrees_with_a_search_by_scikit_learn(run, own_split):
         for x in (Extractor(model, "fp32", cached=True).pooled(essays), model.counts(essays))
     )
     mapping, fits = CountFeatures(), []
-    mapping.reset_parameters()
     for reach, weight in COUNT_KERNELS:
         angles = counts @ mapping.frequencies.numpy() / reach
         features = np.c_[pooled, np.c_[np.cos(angles), np.sin(angles)] * (weight / 1024) ** 0.5]

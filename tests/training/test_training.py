@@ -176,6 +176,7 @@ def test_compute_loss_func_gets_the_gradient_of_the_whole_batch(no_dropout, monk
 
 def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
     trainer, seen = make_trainer(encoder, "--ranking_loss"), []
+    trainer.state.max_steps = 8  # the first of four epochs is nearly all ranking
     trainer.scorer.register_forward_hook(lambda _, __, output: seen.extend(output.logits.tolist()))
     for _ in range(2):
         trainer.training_step(trainer.scorer, {"indices": list(range(40))})
@@ -185,6 +186,8 @@ def test_both_passes_of_the_ranking_loss_draw_the_same_dropout(encoder):
 def test_the_ranking_loss_asks_for_attention_dropout_only_with_gradients(encoder, monkeypatch):
     """Apple's MPS refuses it without them. A GPU's passes are not packed, so neither are these."""
     attention, calls = torch.nn.functional.scaled_dot_product_attention, []
+    trainer = make_trainer(encoder, "--ranking_loss")
+    trainer.state.max_steps = 8
 
     def watched(query, *args, **kwargs):
         calls.append((kwargs["dropout_p"], query.requires_grad))
@@ -192,7 +195,6 @@ def test_the_ranking_loss_asks_for_attention_dropout_only_with_gradients(encoder
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
     monkeypatch.setattr("essay_scoring.training.trainer.can_pack", lambda _: False)
-    trainer = make_trainer(encoder, "--ranking_loss")
     trainer.training_step(trainer.scorer, {"indices": list(range(8))})
     assert set(calls) == {(0.1, True)}
 

@@ -12,11 +12,13 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from essay_scoring import EssayScorer, Recipe
+from essay_scoring.features import entries
 from essay_scoring.features.encoders import load_scorer
 from essay_scoring.features.extractor import Extractor
 from essay_scoring.reading.head_inputs import Standardizer
 from essay_scoring.training import forecast, schedule, tuning
 from essay_scoring.training.arguments import training_arguments
+from essay_scoring.training.callbacks import best_position
 from essay_scoring.training.examples import Examples
 from essay_scoring.training.frozen import fit_head
 from essay_scoring.training.trainer import EssayTrainer, RandomBatches
@@ -30,7 +32,7 @@ def examples(model, tokenizer, rows):
 
 def keeping(monkeypatch, name):
     position = ["frozen start", "tuned", "half way"].index(name)
-    monkeypatch.setattr(tuning, "best_position", lambda *_: position)
+    monkeypatch.setattr(tuning, "best_position", lambda x, args: best_position(x, args) if "step" in x[0] else position)
 
 
 @pytest.fixture
@@ -43,6 +45,7 @@ def tokens_read(monkeypatch, tmp_path):
         return layer_states(model, input_ids, mask, *args)
 
     monkeypatch.setattr(BertForEssayScoring, "layer_states", counting)
+    monkeypatch.setattr(entries, "replaced_code_digest", lambda *_: entries.AS_SHIPPED)  # or nothing would be cached
     monkeypatch.setattr(forecast, "seconds_per_token", lambda *_: 1.0)
     monkeypatch.setenv("ESSAY_SCORING_CACHE", str(tmp_path / "empty cache"))
     return counts

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import close_to, mixed_texts, pipeline_fields, sample_rows
+from helpers import close_to, mixed_texts, pipeline_fields, sample_rows, wait_until_idle
 
-from essay_scoring import EssayScorer, Recipe
+from essay_scoring import EssayScorer, InputError, Recipe
+from essay_scoring.features import device_thread
+from essay_scoring.features.extractor import Extractor
 from essay_scoring.progress import progress_of
-from essay_scoring.web import registry, starting_up
+from essay_scoring.web import registry, starting_up, worker
 from essay_scoring.web.server import create_app
 from essay_scoring.web.service import batcher
 from essay_scoring.web.settings import ServerSettings
@@ -194,7 +196,7 @@ def test_each_score_says_whether_to_review_it_and_the_metrics_show_drift(client_
             )
 
 
-def test_readiness_needs_every_scorer_and_with_no_page_no_class_opens(client_for):
+def test_one_bad_scorer_fails_no_other_and_with_no_page_no_class_opens(client_for):
     client = client_for("secret", page=False)
     assert client.get("/readyz").status_code == 200
     assert [client.get(x, headers={"authorization": "Bearer secret"}).status_code for x in ("/", "/v1/scorers")] == [
@@ -203,7 +205,37 @@ def test_readiness_needs_every_scorer_and_with_no_page_no_class_opens(client_for
     ]
     Path("scorers/head/model.safetensors").write_bytes(b"half")
     client = client_for("secret", page=False)
-    assert [client.get(route).status_code for route in ("/healthz", "/readyz")] == [200, 503]
+    assert client.get("/readyz").json() == {"status": "ready", "unusable": 1}
+    settings = json.loads(Path("scorers/whole/config.json").read_text())
+    faults = [{"score_min": "low"}, {"grades": 7}, {"attn_implementation": "kernels-community/flash-attn"}]
+    for number, fault in enumerate(faults):
+        shutil.copytree("scorers/whole", f"scorers/bad{number}")
+        Path(f"scorers/bad{number}/config.json").write_text(json.dumps(settings | fault))
+    client = client_for(page=False)
+    assert "whole" in [scorer["name"] for scorer in client.get("/v1/scorers").json()["scorers"]]
+    assert client.get("/readyz").json() == {"status": "ready", "unusable": 4}
+    assert "whole" in [scorer["name"] for scorer in client.get("/v1/scorers").json()["scorers"]]
+    with pytest.raises(InputError, match="kernels-community/flash-attn"):
+        EssayScorer.load("scorers/bad2")
+    shutil.rmtree("scorers/whole")
+    assert [client_for().get(route).status_code for route in ("/healthz", "/readyz")] == [200, 503]
+
+
+def test_an_accelerator_is_used_from_one_thread_and_not_in_int8(client_for, small_encoder, monkeypatch):
+    threads, pooled = set(), Extractor.pooled
+    monkeypatch.setattr(Extractor, "pooled", lambda *x, **y: (threads.add(threading.get_ident()), pooled(*x, **y))[1])
+    for module in (device_thread, worker):
+        monkeypatch.setattr(module, "has_accelerator", lambda: True)
+    client = client_for()
+    its_worker = client.app.state.worker
+    its_worker.page_recipe = Recipe.frozen(encoder=small_encoder, precision="int8")
+    its_worker.sentences.encoder = str(small_encoder)
+    sent = [("files", (f"{number}.txt", text.encode())) for number, text in enumerate(mixed_texts())]
+    address = client.post("/assignments", data={"marks": "1 to 6"}, files=sent).url.path.removesuffix("/check")
+    client.post(f"{address}/check", data={"text": 1}).raise_for_status()
+    score(client, "whole", mixed_texts()).raise_for_status()
+    wait_until_idle(client, address)
+    assert len(threads) == 1 and its_worker.store.all()[0].reading()["precision"] == "fp32"
 
 
 def test_it_works_under_a_sub_path_behind_tls_with_any_token(client_for):

@@ -7,6 +7,7 @@ from statistics import fmean
 from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback, Reached
 from essay_scoring.classroom.feedback.writing_errors import SPELLING, Pattern, WritingError, by_pattern
 from essay_scoring.classroom.records import Comment, Submission
+from essay_scoring.data.language import other_language
 from essay_scoring.data.rubric import Criterion
 
 MOST_PATTERNS, MOST_EXAMPLES, MOST_WORDS = 5, 3, 12
@@ -43,6 +44,7 @@ class ClassSummary:
     patterns: list[PatternSummary]
     misspelt: list[tuple[str, int]]  # words, with the number of pupils
     comments: list[CommentSummary]
+    language: str | None  # if it is not English, in which alone errors are found
 
 
 def _criteria(feedback: ClassFeedback, essays: list[Submission]) -> list[CriterionSummary]:
@@ -83,6 +85,7 @@ def summary_of(feedback: ClassFeedback) -> ClassSummary:
     commonest = sorted(examples.items(), key=lambda item: -len(item[1]))[:MOST_PATTERNS]
     return ClassSummary(
         size=len(essays),
+        language=other_language([essay.text for essay in essays]),
         criteria=_criteria(feedback, essays),
         patterns=[PatternSummary(pattern, len(found), found[:MOST_EXAMPLES]) for pattern, found in commonest],
         misspelt=[(word, pupils) for word, pupils in misspelt.most_common(MOST_WORDS) if pupils > 1],

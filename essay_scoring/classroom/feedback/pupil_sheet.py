@@ -161,7 +161,7 @@ class ClassFeedback:
         """Praise only what can be counted, and never spelling, since a checker passes "grads" for "grades"."""
         text = essay.answer
         words = text.split()
-        is_flagged = any(flag != "unfit_scorer" for flag in essay.flags)
+        is_flagged = any(flag not in ("unfit_scorer", "guessed_level") for flag in essay.flags)
         if len(words) < FEWEST_WORDS or is_flagged or not is_english(text):
             return None
         patterns = by_pattern(errors)

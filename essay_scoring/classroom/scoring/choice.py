@@ -14,7 +14,7 @@ from essay_scoring.classroom.sheets import Sheet
 from essay_scoring.data.cells import is_missing
 from essay_scoring.data.columns import find_column
 from essay_scoring.data.essay_inputs import as_source
-from essay_scoring.data.rubric import read_rubric
+from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.settings import DataSettings, Source
 from essay_scoring.data.splitting import TooFew
 from essay_scoring.features.places import cache_root, caching_in

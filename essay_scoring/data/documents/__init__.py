@@ -14,6 +14,7 @@ from essay_scoring.data.documents.rtf import read_rtf
 from essay_scoring.data.documents.web_page import read_web_page
 from essay_scoring.data.documents.word import WordDocument
 from essay_scoring.errors import InputError
+from essay_scoring.reading.legibility import HIDDEN_TEXT
 
 Read = tuple[str, set[str]]  # the text, and the kinds of thing that had to be left unread
 
@@ -65,6 +66,16 @@ def _read_as(suffix: str, content: bytes, path: Path, encoding: str | None) -> R
         return READERS[suffix](content, path, encoding)
 
 
+def _tables_in_word(content: bytes, path: Path) -> list[list[list[str]]]:
+    with parsing(path, "a .docx file"):
+        check_unpacked_size(content, path)
+        return WordDocument(content, lambda name, part: None).tables()
+
+
+def read_word_tables(content: bytes, path: Path) -> list[list[list[str]]]:
+    return read_capped(_tables_in_word, (content, path), path, CAP)
+
+
 def read_document(content: bytes, path: Path, encoding: str | None) -> Read:
     suffix = _format_of(content, path)
     if suffix not in READERS:
@@ -78,5 +89,6 @@ def read_document(content: bytes, path: Path, encoding: str | None) -> Read:
     else:
         raise InputError(f"{path} is an empty file, of 0 bytes.")
     if not_read and not text.strip():
-        raise InputError(f"{path} has no text to read, only {' and '.join(sorted(not_read))}. It may be a scan.")
+        guess = "" if HIDDEN_TEXT in not_read else " It may be a scan."
+        raise InputError(f"{path} has no text to read, only {' and '.join(sorted(not_read))}.{guess}")
     return re.sub(LINE_END, "\n", text), not_read

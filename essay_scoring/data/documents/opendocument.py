@@ -1,36 +1,69 @@
 """What the reader of an OpenDocument text sees."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from essay_scoring.data.content import check_unpacked_size
+from essay_scoring.reading.legibility import HIDDEN_TEXT, Look
 
 UNSEEN = (
     *("office:annotation", "text:tracked-changes", "text:note", "text:placeholder"),
     *("svg:title", "svg:desc"),  # a picture's alt text
-    *("text:hidden-text", "text:section[@text:display='none']", "text:p[text:hidden-paragraph/@text:is-hidden='true']"),
 )
+HIDDEN = (
+    "text:hidden-text",
+    "text:section[@text:display='none']",
+    "text:p[text:hidden-paragraph/@text:is-hidden='true']",
+)
+# Each property of a style that bears on whether its text shows, and the property of CSS that means the same.
+AS_CSS = {
+    "text:display": "display",
+    "fo:color": "color",
+    "fo:font-size": "font-size",
+    "fo:background-color": "background",
+    "draw:fill-color": "background",
+}
+STYLE_NAMES = "@text:style-name|@table:style-name|@draw:style-name"
 NOT_READ = {"draw:image": "a picture", "draw:object": "an embedded object", "text:note": "footnotes"}
 
 
-def _hiding_styles(document: Any) -> set[str]:
-    """Name the styles that hide text, and those that inherit from one."""
+def _styles(document: Any) -> dict[str, str]:
+    """Spell each style as CSS, after all that it inherits."""
     styles: dict[str, Any] = {}
     for part in (document.styles, document.content):
         styles |= {style.get_attribute("style:name"): style for style in part.get_elements("//style:style")}
+    own = {
+        name: ";".join(
+            f"{css}:{x}" for key, css in AS_CSS.items() for x in style.xpath(f"*[not(@draw:fill='none')]/@{key}")
+        )
+        for name, style in styles.items()
+    }
 
-    def hides(name: str) -> bool:
-        for _ in styles:  # no honest chain is longer
-            if name not in styles:
-                break
-            display = styles[name].xpath("style:text-properties/@text:display")
-            if display:
-                return display[0] == "none"
+    def with_parents(name: str) -> str:
+        chain = []
+        while name in styles and name not in chain:
+            chain.append(name)
             name = styles[name].get_attribute("style:parent-style-name")
-        return False
+        return ";".join(own[link] for link in reversed(chain))
 
-    return set(filter(hides, styles))
+    return {name: with_parents(name) for name in styles}
+
+
+def _dropping_illegible(element: Any, outer: Look, styles: dict[str, str]) -> Iterator[str]:
+    """Take out the text that its style hides, and yield it."""
+    look = outer.inside({"style": ";".join(styles.get(name, "") for name in element.xpath(STYLE_NAMES))})
+    children = element.children
+    if not look.shows:
+        yield from (element.text or "", *(child.tail or "" for child in children))
+        element.text = ""
+        for child in children:
+            child.tail = ""
+    for child in children:
+        yield from _dropping_illegible(child, look, styles)
+    if not look.is_displayed:
+        element.delete()
 
 
 def read_odt(content: bytes, path: Path, encoding: str | None) -> tuple[str, set[str]]:
@@ -38,13 +71,18 @@ def read_odt(content: bytes, path: Path, encoding: str | None) -> tuple[str, set
 
     check_unpacked_size(content, path)
     document = odfdo.Document(io.BytesIO(content))
-    body, hiding = document.body, _hiding_styles(document)
+    body, styles = document.body, _styles(document)
     not_read = {kind for tag, kind in NOT_READ.items() if body.get_elements(f".//{tag}")}
     for element in body.get_elements("|".join(f".//{tag}" for tag in UNSEEN)):
         element.delete()
-    for element in body.get_elements(".//*[@text:style-name]"):
-        if element.get_attribute("text:style-name") in hiding:
-            element.delete()
+    hidden = []
+    for element in body.get_elements("|".join(f".//{tag}" for tag in HIDDEN)):
+        hidden.append(element.inner_text)
+        element.delete()
+    page = document.styles.xpath("//style:page-layout-properties/@fo:background-color")
+    hidden += _dropping_illegible(body, Look().inside({"bgcolor": "".join(map(str, page[:1]))}), styles)
+    if "".join(hidden).strip():
+        not_read.add(HIDDEN_TEXT)
     for link in body.get_elements(".//text:a"):  # odfdo would spell out a link's address
         link.tag = "text:span"
 

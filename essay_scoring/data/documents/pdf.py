@@ -9,7 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from essay_scoring.data.documents.pdf_ink import legible_text
 from essay_scoring.errors import InputError
+from essay_scoring.reading.legibility import HIDDEN_TEXT
 
 MAX_PAGES = 200
 EDGE_LINES, HEAD_WORDS = 3, 12  # where a running head or foot may be, and how long
@@ -103,10 +105,14 @@ def read_pdf(content: bytes, path: Path, encoding: str | None) -> tuple[str, set
             raise InputError(f"{path} has {len(document):,} pages, and the limit is {MAX_PAGES}.")
         document.init_forms()
         for page in document:
-            printed.append(page.get_textpage().get_text_range())
+            has_pictures = any(True for _ in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+            page_text, hides_words = legible_text(page, has_pictures)
+            printed.append(page_text)
             typed.append(_typed_in(page, document.formenv))
-            if any(True for _ in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
+            if has_pictures:
                 not_read.add("a picture")
+            if hides_words:
+                not_read.add(HIDDEN_TEXT)
 
     # Words on top of a page are the answer to a worksheet if they outweigh it. Fewer may be a teacher's comments.
     in_notes = sum(len(note) for _, notes in typed for note in notes)

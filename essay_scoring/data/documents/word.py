@@ -8,6 +8,8 @@ from typing import Any
 
 from defusedxml import ElementTree
 
+from essay_scoring.reading.legibility import BLACK, HIDDEN_TEXT, USUAL_TYPE, WHITE, Colour, hex_colour, is_legible
+
 # Word stores a text box twice, once as a fallback. Tracked changes count as accepted.
 UNSEEN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "instrText", "rt"}
 CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -22,7 +24,9 @@ NOT_READ = {
     "footnoteReference": "footnotes",
     "endnoteReference": "endnotes",
 }
-SMALLEST_TYPE = 6  # half points
+MOST_COLUMNS = 63  # Word's own limit
+HIGHLIGHTS = {"white": WHITE, "black": BLACK}
+SHAPES = ("wsp", "shape", "rect", "roundrect")  # which may hold a text box
 
 
 def _name(element: Any) -> str:
@@ -48,7 +52,23 @@ class WordDocument:
         usual = (key for key, x in self.styles.items() if _attribute(x, "default") in ("1", "true"))
         self.usual_style = next((key for key in usual if _attribute(self.styles[key], "type") == "paragraph"), "")
         self.not_read: set[str] = set()
-        self.text = "".join(self._pieces(self.root, "", self.root.find("{*}background") is not None)).strip("\n")
+        background = self.root.find("{*}background")
+        self.paper = WHITE if background is None else hex_colour(_attribute(background, "color"))
+        self.defaults = [x for sheet in sheets for x in sheet.iterfind("{*}docDefaults/{*}rPrDefault")]
+        self.text = self._text_of(self.root)
+
+    def _text_of(self, element: Any) -> str:
+        return "".join(self._pieces(element, "", self.paper)).strip("\n")
+
+    def tables(self) -> list[list[list[str]]]:
+        """Return the cells of each table, by row. A cell that spans columns is followed by blanks."""
+
+        def cells_of(row: Any) -> Iterator[str]:
+            for cell in row.iterfind("{*}tc"):
+                yield "".join(self._pieces(cell, "", None)).strip()
+                yield from [""] * (min(int(_attribute(cell.find("{*}tcPr/{*}gridSpan")) or 1), MOST_COLUMNS) - 1)
+
+        return [[list(cells_of(row)) for row in x.iterfind("{*}tr")] for x in self.root.iterfind(".//{*}tbl")]
 
     def _links(self, part: str) -> Iterator[tuple[str, str, str]]:
         folder, name = posixpath.split(part)
@@ -67,26 +87,45 @@ class WordDocument:
             while key in self.styles and self.styles[key] not in holders:
                 holders.append(self.styles[key])
                 key = _attribute(holders[-1].find("{*}basedOn"))
-        return next(filter(None, (_attribute(x.find(f"{{*}}rPr/{{*}}{name}"), default="1") for x in holders)), "")
+        values = (_attribute(x.find(f"{{*}}rPr/{{*}}{name}"), default="1") for x in [*holders, *self.defaults])
+        return next(filter(None, values), "")
 
-    def _shows(self, run: Any, style: str, shaded: bool) -> bool:
-        hidden, colour, size = (self._property(run, style, name) for name in ("vanish", "color", "sz"))
-        if hidden in ("1", "true", "on"):
-            return False
-        if (colour.upper() == "FFFFFF" and not shaded) or (size.isdecimal() and int(size) < SMALLEST_TYPE):
-            if "".join(run.itertext()).strip():
-                self.not_read.add("white or tiny text")
-            return False
-        return True
+    def _shows(self, run: Any, style: str, paper: Colour | None) -> bool:
+        hidden, ink, size, highlight = (self._property(run, style, x) for x in ("vanish", "color", "sz", "highlight"))
+        if highlight not in ("", "none"):
+            paper = HIGHLIGHTS.get(highlight)
+        points = int(size) / 2 if size.isdecimal() else USUAL_TYPE
+        if hidden not in ("1", "true", "on") and is_legible(hex_colour(ink), paper, points):
+            return True
+        if "".join(text for part in run.iterfind("{*}t") for text in part.itertext()).strip():
+            self.not_read.add(HIDDEN_TEXT)
+        return False
 
-    def _pieces(self, element: Any, style: str, shaded: bool) -> Iterator[str]:
+    def _paper_under(self, element: Any, paper: Colour | None) -> Colour | None:
         name = _name(element)
-        if name in ("p", "r", "tc"):
-            fill = _attribute(element.find(f"{{*}}{name}Pr/{{*}}shd"), "fill")
-            shaded = shaded or fill.upper() not in ("", "AUTO", "FFFFFF")
+        if name in SHAPES and not (element.get("filled") == "f" or element.find("{*}spPr/{*}noFill") is not None):
+            fill = element.find("{*}spPr/{*}solidFill/*")
+            named = element.get("fillcolor", "") if fill is None else fill.get("val", "")
+            return WHITE if named.partition(" ")[0] in ("white", "lt1", "bg1") else hex_colour(named.partition(" ")[0])
+        holders = [element]
+        if name in ("p", "tbl"):
+            holders += [
+                self.styles[key]
+                for key in [_attribute(element.find(f"{{*}}{name}Pr/{{*}}{name}Style"))]
+                if key in self.styles
+            ]
+        if name == "tbl" and any(x.find("{*}tblStylePr//{*}shd") is not None for x in holders):
+            return None  # its style shades some of its rows
+        fills = (hex_colour(_attribute(x.find(f"{{*}}{name}Pr/{{*}}shd"), "fill")) for x in holders)
+        return next(filter(None, fills), paper)
+
+    def _pieces(self, element: Any, style: str, paper: Colour | None) -> Iterator[str]:
+        name = _name(element)
+        if name in ("p", "r", "tc", "tbl", *SHAPES):
+            paper = self._paper_under(element, paper)
         if name == "p":
             style = _attribute(element.find("{*}pPr/{*}pStyle"))
-        if name in UNSEEN or (name == "r" and not self._shows(element, style, shaded)):
+        if name in UNSEEN or (name == "r" and not self._shows(element, style, paper)):
             return
         if name == "sdt" and _attribute(element.find("{*}sdtPr/{*}showingPlcHdr"), default="1") in ("1", "true", "on"):
             return  # a template's "Click here to enter text"
@@ -110,6 +149,6 @@ class WordDocument:
         elif name in CHARACTERS:
             yield CHARACTERS[name]
         for child in element:
-            yield from self._pieces(child, style, shaded)
+            yield from self._pieces(child, style, paper)
         if name == "p":
             yield "\n"

@@ -40,6 +40,12 @@ def read_delimited(text: str, path: Path, verbatim: bool = False) -> Table:
     return Table.under_header(str(path), "line", records)
 
 
+def ragged_records(text: str, path: Path) -> list[Record]:
+    """Read a file whose rows may differ in length."""
+    delimiter, _ = _detect_layout(text, path)
+    return list(enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), 1))
+
+
 class Verbatim(str):
     """A cell that goes back into the kind of file that it came from, and must come back unchanged."""
 

@@ -15,7 +15,7 @@ from essay_scoring.data.content import check_unpacked_size, parsing
 from essay_scoring.data.documents.capped import Cap, read_capped
 from essay_scoring.data.documents.worksheets import Worksheet, read_worksheets
 from essay_scoring.data.headers import has_usual_name
-from essay_scoring.data.tables import MAX_TITLE_ROWS, LeftOut, Table, header_position, stacked
+from essay_scoring.data.tables import MAX_TITLE_ROWS, LeftOut, Record, Table, header_position, stacked
 from essay_scoring.errors import InputError, some
 
 logger = logging.getLogger(__name__)
@@ -44,6 +44,10 @@ def _table_of(sheet: Worksheet, name: str) -> Table:
             for number in rows.keys() & range(top + 2, min(bottom + 1, last) + 1):
                 rows[number][left] = rows[top + 1][left]
     return Table.under_header(name, "row", sheet.records)
+
+
+def first_sheet_records(content: bytes, path: Path) -> list[Record]:
+    return next((sheet.records for sheet in _worksheets(content, path, []) if sheet.records), [])
 
 
 def read_every_sheet(content: bytes, path: Path) -> dict[str, Table]:

@@ -75,7 +75,9 @@ The validation essays may have chosen the epoch and the calibration, or joined t
   question and of each training essay. Someone who guesses such a word, such as a teacher's name, or who has a whole
   essay, can confirm it from these files.
 - {reading}
-- Its detector of padding was fitted on PERSUADE 2.0 (Crossley et al., 2024; CC BY 4.0, as released in ASAP 2.0).
+- Its finder of padding was fitted on the source-based prompts of PERSUADE 2.0 (Crossley et al., 2024). ASAP 2.0
+  releases them under CC BY 4.0: see the-learning-agency-lab.com/?p=4467, and the README of
+  github.com/scrosseye/ASAP_2.0 at commit 060ab22.
 """
 
 

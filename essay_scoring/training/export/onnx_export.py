@@ -107,7 +107,7 @@ def _write_the_rest(model: BertForEssayScoring, tokenizer: Any, folder: Path, ex
         **{name: getattr(config, name) for name in SETTINGS_KEPT},
         **dataclasses.asdict(config.scale),
         "model_format": config.format_version,
-        "trained_on": {"unfit": (config.trained_on or {}).get("unfit")},
+        "trained_on": {"unfit": (config.trained_on or {}).get("unfit"), "level_is_guessed": config.level_is_guessed},
         "opening": reader.opening,
         "closing": reader.closing,
         "special_tokens": reader.special_tokens,

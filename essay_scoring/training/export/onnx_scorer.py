@@ -7,11 +7,14 @@ OnnxScorer().score("Dear Editor, computers help people learn.")
 """
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import stores an id for this computer, and starts an uploader
 
 import numpy as np
 import onnxruntime
@@ -40,6 +43,7 @@ class OnnxScorer:
         if self.settings["format_version"] != FORMAT_VERSION:
             raise ValueError(f"{folder} is another release's export. Use the onnx_scorer.py that came with it.")
         self.config = config = _Settings(**self.settings | {"format_version": self.settings["model_format"]})
+        onnxruntime.disable_telemetry_events()  # Windows has a second kind
         self.session = onnxruntime.InferenceSession(Path(folder, GRAPH), providers=["CPUExecutionProvider"])
         self.tokenizer = Tokenizer.from_file(str(Path(folder, TOKENIZER)))
         self.tokenizer.no_truncation()

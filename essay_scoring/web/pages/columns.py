@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Form, Response
 from essay_scoring.classroom.intake import Columns, submissions_in
 from essay_scoring.classroom.tally import tally_of
 from essay_scoring.classroom.upload import Choices, Upload
+from essay_scoring.data.language import MULTILINGUAL_ENCODER, other_language
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.web.pages.class_lists import list_questions
@@ -63,8 +64,10 @@ ItsForm = Annotated[ChoicesForm, Depends()]
 def show_columns(screens: Screens, choices: Choices | None = None, error: EssayScoringError | None = None) -> Response:
     assignment, upload, stored_choices = screens.stored.load(), screens.stored.upload(), screens.stored.choices()
     choices = choices or stored_choices or upload.guessed_choices()
-    table, tally = upload.table(choices), None
+    table, tally, partly_marked = upload.table(choices), None, []
     try:
+        if assignment.scheme.rubric:
+            partly_marked = assignment.scheme.rubric.partly_marked(table)
         if choices.columns.text is not None:
             tally = tally_of(replace(assignment, submissions=submissions_in(table, choices.columns)), table.left_out)
     except InputError as fault:
@@ -77,6 +80,9 @@ def show_columns(screens: Screens, choices: Choices | None = None, error: EssayS
         upload=upload,
         table=table,
         tally=tally,
+        language=None if choices.columns.text is None else other_language(table.column(choices.columns.text)),
+        multilingual_encoder=MULTILINGUAL_ENCODER,
+        partly_marked=partly_marked,
         chosen=choices,
         shape=_shape(choices),
         roles=ROLES,

@@ -5,6 +5,7 @@ import re
 from fastapi import APIRouter, Request, Response, UploadFile
 
 from essay_scoring.data.formats.delimited import delimited_bytes
+from essay_scoring.data.rubric_sheet import rubric_sheet
 from essay_scoring.errors import InputError
 from essay_scoring.web import archive
 from essay_scoring.web.messages import for_teacher
@@ -41,7 +42,7 @@ def rubric(screens: ItsScreens) -> Response:
     its_rubric = screens.stored.load().scheme.rubric
     if not its_rubric:
         raise Gone("This assignment has no rubric.")
-    return download(delimited_bytes(its_rubric.sheet(), ","), "rubric.csv", "text/csv")
+    return download(delimited_bytes(rubric_sheet(its_rubric), ","), "rubric.csv", "text/csv")
 
 
 @router.post("/{key}/scorer")

@@ -4,7 +4,9 @@ from fastapi import APIRouter, Response, UploadFile
 
 from essay_scoring.classroom import changes
 from essay_scoring.classroom.scheme import MarkScheme
-from essay_scoring.data.rubric import built_in_rubrics
+from essay_scoring.data.rubric import Rubric
+from essay_scoring.data.rubric_files import built_in_rubrics
+from essay_scoring.data.rubric_sheet import as_text
 from essay_scoring.errors import InputError
 from essay_scoring.web.pages.screens import ItsScreens, Text
 from essay_scoring.web.pages.starting import LONGEST_TITLE, checked_pass_mark, checked_question, chosen_rubric
@@ -18,7 +20,7 @@ def settings(screens: ItsScreens, saved: bool = False) -> Response:
     rubric = assignment.scheme.rubric
     typed = {
         "title": assignment.title,
-        "rubric_text": rubric.as_text() if rubric else "",
+        "rubric_text": as_text(rubric) if rubric else "",
         "marks": "" if rubric else assignment.scheme.description,
         "pass_mark": "" if assignment.pass_mark is None else assignment.scheme.format(assignment.pass_mark),
         "question": assignment.question or "",
@@ -40,7 +42,12 @@ def save_settings(
     sent = (rubric_file.filename, rubric_file.file) if rubric_file and rubric_file.filename else None
     try:
         # The form shows the rubric that it has as text, and another that she chooses takes its place.
-        new_rubric = chosen_rubric(rubric, "" if rubric or sent else rubric_text, sent, screens.stored.folder)
+        new_rubric: Rubric | None
+        held = screens.stored.load().scheme.rubric
+        if held and not (rubric or sent) and rubric_text.split() == as_text(held).split():
+            new_rubric = held  # she has changed something else
+        else:
+            new_rubric = chosen_rubric(rubric, "" if rubric or sent else rubric_text, sent, screens.stored.folder)
         has_saved_scorer = bool(screens.stored.details().scorer)
         with screens.stored.editing() as assignment:
             assignment.title = title.strip()[:LONGEST_TITLE] or assignment.title

@@ -14,7 +14,9 @@ from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.feedback.comments import kept_for_next_time
 from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.question import FEWEST_WORDS
-from essay_scoring.data.rubric import BUILT_IN, Rubric, built_in_rubrics, read_rubric, typed_rubric
+from essay_scoring.data.rubric import Rubric
+from essay_scoring.data.rubric_files import BUILT_IN, built_in_rubrics, read_rubric
+from essay_scoring.data.rubric_sheet import typed_rubric
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.progress import Progress, watching

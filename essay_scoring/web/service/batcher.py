@@ -4,7 +4,9 @@ import threading
 from collections import defaultdict, deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 
+from essay_scoring.features.device_thread import on_device_thread
 from essay_scoring.scorer import EssayScorer, ScoringRequest, score_together
 
 MOST_WAITING = 200_000  # characters; a minute's work for BERT on two cores
@@ -70,7 +72,7 @@ class Batcher:
                 if request.answer.set_running_or_notify_cancel():
                     groups[request.reading].append(request)
         for requests in groups.values():
-            _answer(requests)
+            on_device_thread(partial(_answer, requests))
         with self._changed:
             self.load -= cost
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import ValidationError
 
 from essay_scoring.classroom.checks import checks_of_one
 from essay_scoring.classroom.records import Score
@@ -86,13 +87,13 @@ def service_routes(registry: ScorerRegistry, score_log: Path | None = None) -> A
         """Whether the process is up."""
         return shapes.Status(status="ok")
 
-    @router.get("/readyz", responses=_refusals({503: "A scorer cannot answer."}))
-    def readiness() -> shapes.Status:
-        """Whether every scorer can answer. The first call loads them."""
-        unready = registry.unready()
-        if unready:
-            raise HTTPException(503, f"{len(unready)} of the scorers cannot be used. The server's log says why.")
-        return shapes.Status(status="ready")
+    @router.get("/readyz", responses=_refusals({503: "There are scorers, and none of them can answer."}))
+    def readiness() -> shapes.Readiness:
+        """Whether scorers can answer, and how many cannot. The first call loads them."""
+        usable, unusable = registry.count_usable()
+        if unusable and not usable:
+            raise HTTPException(503, f"{unusable} of the scorers cannot be used. The server's log says why.")
+        return shapes.Readiness(status="ready", unusable=unusable)
 
     @router.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
@@ -100,11 +101,15 @@ def service_routes(registry: ScorerRegistry, score_log: Path | None = None) -> A
 
     @router.get("/v1/scorers")
     def scorers() -> shapes.Scorers:
-        listed = [
-            {"grades": None, **settings, "name": name, "digest": digest}
-            for name, digest, settings in registry.listing()
-        ]
-        return shapes.Scorers(scorers=list(map(shapes.Scorer.model_validate, listed)))
+        listed = []
+        for name, digest, settings in registry.listing():
+            try:
+                listed.append(
+                    shapes.Scorer.model_validate({"grades": None, **settings, "name": name, "digest": digest})
+                )
+            except ValidationError as error:
+                logger.warning(f"{name} is not listed: its config.json has no valid {error.errors()[0]['loc'][0]}.")
+        return shapes.Scorers(scorers=listed)
 
     @router.post("/v1/scorers/{name}/score", responses=REFUSALS, response_model_exclude_unset=True)
     async def score(name: str, body: shapes.Essays, response: Response) -> shapes.Scores:

@@ -122,5 +122,9 @@ class Status(BaseModel):
     status: str
 
 
+class Readiness(Status):
+    unusable: int  # scorers
+
+
 class Refusal(BaseModel):
     detail: str
