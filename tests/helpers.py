@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from essay_scoring.features.encoders import Encoder, load_tokenizer
 from essay_scoring.web.server import create_app
+from essay_scoring.web.settings import ServerSettings
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample_essays.tsv"
@@ -98,8 +99,9 @@ def close_to(expected):
     return pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected
 
 
-def page_client(folder, recipe):
-    return TestClient(create_app(Path(folder), recipe, passage_encoder=recipe.encoder), "http://127.0.0.1:8000")
+def page_client(folder, recipe, **server):
+    app = create_app(Path(folder), recipe, ServerSettings(**server), recipe.encoder)
+    return TestClient(app, "http://127.0.0.1:8000")
 
 
 def wait_until_idle(client, address):
@@ -126,5 +128,5 @@ def pipeline_fields(scores):
 
 
 def general_words():
-    """By frequency, as a real vocabulary lists them and the detector of padding needs."""
+    """By frequency, as a real vocabulary lists them and the finder of padding needs."""
     return [word for word, _ in SpellChecker().word_frequency.dictionary.most_common(20_000) if word.isalpha()]

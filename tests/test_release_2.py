@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 import shutil
 from operator import attrgetter
 from pathlib import Path
@@ -112,7 +113,10 @@ def test_a_stored_assignment_opens_whole(client):
     assert "Pupil Absent" in client.get(f"{ADDRESS}/finish").text
     client.post(f"{ADDRESS}/columns", data={"text": 1}).raise_for_status()
     client.post(f"{ADDRESS}/class_list/remove").raise_for_status()
-    assert client.get(f"{ADDRESS}/gradebook.csv").text == EXPECTED["assignment"]["without_class_list"]
+    without_endings = re.sub(
+        r"\.(txt|docx),", ",", EXPECTED["assignment"]["without_class_list"]
+    )  # of the pupils' names
+    assert client.get(f"{ADDRESS}/gradebook.csv").text == without_endings
 
 
 def test_a_stored_assignment_keeps_her_marks_and_its_encoder_when_it_learns_again():
@@ -132,7 +136,7 @@ def test_a_stored_assignment_keeps_her_marks_and_its_encoder_when_it_learns_agai
     assert after[1:8] == before[1:8] and after[8:] != before[8:]
     assert [bool(row["Grade"]) for row in after] == [bool(row["Grade"]) for row in before]
     kept = {"encoder": str(Path("encoder").resolve()), "pooling": "ahs-mm-cc", "precision": "fp32"}
-    assert app.state.worker.store.all()[0].reading() == kept
+    assert vars(app.state.worker.store.all()[0].state().reading) == kept
 
 
 def test_the_released_routes_answer(client):

@@ -51,7 +51,7 @@ def test_a_stored_assignment_keeps_its_referrals_and_its_least_sure():
     assert "should be exactly yours" in client.get(address).text
     assert any('<blockquote class="doubtful">' in client.get(f"{address}/essays/{row}").text for row in range(17))
     kept = {"encoder": "encoder", "pooling": "ahs-mm-cc", "precision": "fp32"}
-    assert client.app.state.worker.store.all()[0].reading() == kept
+    assert vars(client.app.state.worker.store.all()[0].state().reading) == kept
     client.post(f"{address}/review", data={"share": 0}).raise_for_status()
     assert "not a sure one" not in client.get(address).text
 
@@ -64,4 +64,4 @@ def test_the_score_log_keeps_its_fields():
     now["result"], then["result"] = (
         without_doubts(x["result"]) | {"review": 0, "review_reasons": 0} for x in (now, then)
     )
-    assert now == close_to(then | {"time": now["time"]})
+    assert now == close_to(then | {"time": now["time"], "format_version": 2, "caller": None})

@@ -38,7 +38,7 @@ class Assignment:
 
     def __post_init__(self) -> None:
         for submission in self.submissions:
-            submission.settled = settled_mark(submission.marks, self.scheme, self.moderation.adjustments)
+            submission.settled = settled_mark(submission.marks, self.scheme, self.moderation)
 
     @cached_property
     def pupils(self) -> list[Pupil]:
@@ -68,12 +68,16 @@ class Assignment:
         """A first draft goes on teaching, so that a redraft moves no other mark."""
         drafts = [submission for submission in self.submissions if submission.decisions.removal == "redrafted"]
         essays = sorted([*self.essays, *drafts], key=lambda essay: essay.row)
-        marks = {essay.row: tuple(replace(mark, time=None) for mark in essay.marks) for essay in essays if essay.marks}
+        marks = {
+            essay.row: tuple(replace(mark, time=None, how="") for mark in essay.marks)
+            for essay in essays
+            if essay.marks
+        }
         return self.final_training_marks or TrainingMarks(marks, [essay.row for essay in essays if not essay.is_late])
 
     @property
     def markers(self) -> list[str]:
-        return sorted({mark.marker for essay in self.essays for mark in essay.marks if mark.marker})
+        return sorted({mark.marker for essay in self.essays for mark in essay.marks if mark.place})
 
     def criteria_of(self, essay: Submission) -> tuple[float, ...]:
         """The marks that its mark is the sum of. There are none without a rubric, or without a mark."""

@@ -9,9 +9,11 @@ from essay_scoring.classroom.names import without_extras, words_of
 from essay_scoring.classroom.records import Author, Id
 from essay_scoring.data.cells import folded, identifier
 from essay_scoring.data.columns import name_columns, prompt_columns
+from essay_scoring.data.headers import bare
 from essay_scoring.data.platforms import name_parts, origin_of
 from essay_scoring.data.tables import Table
 
+GROUP_NAMES = ("class", "form", "group", "section", "classname", "tutorgroup")
 FEWEST_FOR_A_TITLE = 4  # files that share a word
 
 
@@ -44,11 +46,21 @@ def _hints_in(file: str, title_words: set[str]) -> list[str]:
     return [*parts, *(without_extras(part) for part in parts), *(without_extras(part, title_words) for part in parts)]
 
 
+def _without_suffix(file: str) -> str:
+    suffix = PurePosixPath(file).suffix
+    return file.removesuffix(suffix) if suffix[1:].isalpha() else file
+
+
+def _worksheet_of(table: Table, row: int) -> str:
+    """A row of several worksheets has a place such as "4 of 8A"."""
+    return str(table.places[row]).partition(" of ")[2] if table.unit == "row" else ""
+
+
 def authors_in(table: Table, name_column: int | None = None, id_column: int | None = None) -> list[Author]:
     """The columns are those that the user chose. Any other of names or ids is found by its title."""
     usual_names, tasks, kinds = name_columns(table), prompt_columns(table), _kinds(table, id_column)
     files = table.column(table.columns.index("file")) if "file" in table.columns else [""] * len(table.rows)
-    title_words = _title_words(files)
+    title_words, groups = _title_words(files), [i for i, x in enumerate(table.columns) if bare(x) in GROUP_NAMES]
     # A column named only ID may hold any kind, unless it merely numbers the rows.
     of_any_kind = [column for column, kind in kinds.items() if kind == PLAIN and not _counts_rows(table.column(column))]
     labelling = list(kinds) if id_column is None else [id_column, *kinds]
@@ -68,11 +80,15 @@ def authors_in(table: Table, name_column: int | None = None, id_column: int | No
         key = next(filter(None, (identifier(cells[column]) for column in labelling)), "")
         authors.append(
             Author(
-                label=name or (key if origin or not file else "") or file or f"{table.unit} {table.places[row]}",
+                label=name
+                or (key if origin or not file else "")
+                or _without_suffix(file)
+                or f"{table.unit} {table.places[row]}",
                 name=name,
                 ids=frozenset(filter(None, ids)),
                 hints=tuple(dict.fromkeys(filter(None, hints))),
                 file=file,
+                group=cells[groups[0]].strip() if groups else _worksheet_of(table, row),
                 task=" ".join(folded(identifier(cells[column])) for column in tasks),
             )
         )

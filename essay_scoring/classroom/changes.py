@@ -1,14 +1,14 @@
-"""All that a teacher can do to an assignment. Doing a thing twice is the same as doing it once."""
+"""What a teacher can do to an assignment, but for `marking`. Doing a thing twice is the same as doing it once."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.class_list import ClassList
-from essay_scoring.classroom.gradebook import entries_of
-from essay_scoring.classroom.records import Author, Decisions, Mark, Score, Submission
-from essay_scoring.classroom.scheme import MarkScheme
+from essay_scoring.classroom.gradebook import Entry, entries_of
+from essay_scoring.classroom.records import UNLISTED, Author, Decisions, Removal, Score, Submission
+from essay_scoring.classroom.register import anchor_of, pupils_of
+from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.data.tables import Fault
 from essay_scoring.errors import EssayScoringError, InputError, some
 from essay_scoring.reading.text import MAX_ESSAY_CHARACTERS
@@ -18,27 +18,6 @@ LONGEST_NAME = 200
 
 class Conflict(EssayScoringError):
     """What she was looking at has changed since."""
-
-
-def give_mark(assignment: Assignment, essay: Submission, marker: str, mark: Mark | None, version: int) -> None:
-    """`version` is the essay's when she was shown it. None takes her mark away."""
-    hers = essay.mark_by(marker)
-    is_first_of_hers = bool(marker) and not hers and all(other.marker for other in essay.marks)
-    if version != essay.version and not is_first_of_hers:
-        if (mark and (mark.value, mark.criteria)) == (hers and (hers.value, hers.criteria)):
-            return
-        raise Conflict("This essay's mark was changed in another tab, so yours was not saved. Look, and save it again.")
-    # A mark that she gave before she gave her name would otherwise win over this one.
-    replaced = {marker} if essay.row in assignment.moderation.for_all else {marker, ""}
-    essay.marks = [other for other in essay.marks if other.marker not in replaced]
-    if mark:
-        essay.marks.append(replace(mark, marker=marker, time=time.time()))
-    essay.version, essay.is_skipped = essay.version + 1, False
-
-
-def marker_with_the_last_word(essay: Submission, marker: str) -> str:
-    """A mark that is given in sight of a colleague's is no second opinion, but the agreed mark."""
-    return marker if all(mark.marker == marker for mark in essay.marks) else ""
 
 
 def accept_mark(essay: Submission, mark: float | None) -> None:
@@ -72,8 +51,15 @@ def add_late_essay(assignment: Assignment, name: str, text: str) -> Submission:
     return _append(assignment, Submission(0, Author(name, name), text, is_late=True))
 
 
+def _set_aside_for(essay: Submission, others: Sequence[Submission], removal: Removal) -> None:
+    for other in others:
+        if other is not essay:
+            other.decisions.removal, other.decisions.removed_for = removal, essay.row
+
+
 def _in_place_of(assignment: Assignment, old: Submission, text: str) -> Submission:
-    new = Submission(0, old.signed, text, is_late=old.is_late, decisions=Decisions(same_pupil_as=old.row))
+    new = Submission(0, old.author, text, is_late=old.is_late, made_from=old.row)
+    _give(new, old.decisions.name, old.decisions.class_list_row, old.decisions.same_pupil_as)
     return _append(assignment, new)
 
 
@@ -84,8 +70,8 @@ def replace_text(assignment: Assignment, old: Submission, text: str, fault: Faul
     new = _in_place_of(assignment, old, text)
     new.fault = fault
     if old.fault and not new.marks:
-        new.marks = list(old.marks)
-    old.decisions.removal = "replaced"
+        new.history += old.marks
+    _set_aside_for(new, [old], "replaced")
     return new
 
 
@@ -93,16 +79,15 @@ def add_redraft(assignment: Assignment, first: Submission, text: str, fault: Fau
     if text.split() == first.text.split():
         raise InputError("That is word for word the same as the first draft.")
     redraft = _in_place_of(assignment, first, text)
-    redraft.fault, redraft.is_late, first.decisions.removal = fault, True, "redrafted"
+    redraft.fault, redraft.is_late = fault, True
+    _set_aside_for(redraft, [first], "redrafted")
     return redraft
 
 
 def call_redraft(assignment: Assignment, essay: Submission) -> None:
     """This one counts, and is shown beside the pupil's earlier one."""
     pupil = assignment.pupil_of.get(essay.row)
-    for other in pupil.candidates if pupil else []:
-        if other is not essay:
-            other.decisions.removal = "redrafted"
+    _set_aside_for(essay, pupil.candidates if pupil else [], "redrafted")
 
 
 def join(assignment: Assignment, parts: Sequence[Submission]) -> Submission:
@@ -114,8 +99,7 @@ def join(assignment: Assignment, parts: Sequence[Submission]) -> Submission:
         raise InputError(f"{some(unread)} could not be read. Paste in its text before you join it.")
     joined = _in_place_of(assignment, parts[0], "\n\n".join(part.text.strip() for part in parts))
     joined.fault = next((part.fault for part in parts if part.fault), None)
-    for part in parts:
-        part.decisions.removal = "joined"
+    _set_aside_for(joined, parts, "joined")
     return joined
 
 
@@ -124,41 +108,60 @@ def choose(assignment: Assignment, essay: Submission) -> None:
     pupil = assignment.pupil_of.get(essay.row)
     if not pupil:
         raise Conflict("That essay is from a column or a worksheet that you no longer use.")
-    for other in pupil.submissions:
-        other.decisions.removal = other.decisions.removal or "removed"
-    essay.decisions.removal = None
+    _set_aside_for(essay, [other for other in pupil.submissions if not other.decisions.removal], "removed")
+    restore(essay)
 
 
 def remove(assignment: Assignment, essay: Submission) -> None:
     """A note that was set aside beside it must not become the pupil's essay."""
-    for submission in [essay, *_companions(assignment, essay)]:
+    pupil = assignment.pupil_of.get(essay.row)
+    for submission in pupil.submissions if pupil and pupil.essay is essay else [essay]:
         submission.decisions.removal = submission.decisions.removal or "removed"
 
 
 def restore(essay: Submission) -> None:
-    if essay.decisions.removal not in ("merged", "reread"):
-        essay.decisions.removal = None
+    if essay.decisions.removal not in UNLISTED:
+        essay.decisions.removal = essay.decisions.removed_for = None
+
+
+def restore_abandoned(assignment: Assignment) -> None:
+    """Bring back each submission that gave way to one which is now another pupil's."""
+    pupil_of = replace(assignment).pupil_of
+    for essay in assignment.submissions:
+        other = essay.decisions.removed_for
+        if other is not None and pupil_of.get(other) is not pupil_of.get(essay.row):
+            restore(essay)
 
 
 def _companions(assignment: Assignment, essay: Submission) -> list[Submission]:
-    """What goes wherever a pupil's only essay goes: their notes, and what it replaced."""
+    """Return what goes wherever an essay goes: the notes that came with it, and its own earlier versions."""
     pupil = assignment.pupil_of.get(essay.row)
-    return [other for other in pupil.submissions if other is not essay] if pupil and pupil.essay is essay else []
+    as_handed_in = pupils_of([replace(x, decisions=Decisions()) for x in assignment.submissions], None)
+    came_with = next(
+        {x.row for x in one.submissions} for one in as_handed_in if essay.row in {x.row for x in one.submissions}
+    )
+    others = [other for other in pupil.submissions if other is not essay and other.row in came_with] if pupil else []
+    if not pupil or any(other.row not in pupil.set_aside for other in others):
+        return []
+    return [other for other in others if other.decisions.removal != "removed"]
+
+
+def _give(essay: Submission, name: str | None, class_list_row: int | None, same_pupil_as: int | None) -> None:
+    decisions = essay.decisions
+    decisions.name, decisions.class_list_row, decisions.same_pupil_as = name, class_list_row, same_pupil_as
+    decisions.list_mark = None
 
 
 def _reassign(
     assignment: Assignment, essay: Submission, name: str | None, class_list_row: int | None, same_pupil_as: int | None
 ) -> None:
+    """Each decision names a pupil outright, so moving one essay moves no other by the way."""
     companions = _companions(assignment, essay)
-    for other in assignment.submissions:
-        if other.decisions.same_pupil_as == essay.row:  # it stays with the pupil that it had
-            other.decisions.class_list_row = essay.decisions.class_list_row
-            other.decisions.same_pupil_as = essay.decisions.same_pupil_as
+    _give(essay, name, class_list_row, same_pupil_as)
+    is_undone = (name, class_list_row, same_pupil_as) == (None, None, None)
     for other in companions:
-        other.decisions.same_pupil_as = essay.row
-    essay.decisions = replace(
-        essay.decisions, name=name, class_list_row=class_list_row, same_pupil_as=same_pupil_as, list_mark=None
-    )
+        _give(other, name, class_list_row, None if is_undone else anchor_of(essay, assignment.submissions))
+    restore_abandoned(assignment)
 
 
 def assign(assignment: Assignment, essay: Submission, class_list_row: int) -> None:
@@ -170,7 +173,13 @@ def assign(assignment: Assignment, essay: Submission, class_list_row: int) -> No
 def assign_beside(assignment: Assignment, essay: Submission, other: Submission) -> None:
     """To the pupil who wrote the other."""
     if assignment.pupil_of.get(other.row) is not assignment.pupil_of.get(essay.row):
-        _reassign(assignment, essay, essay.decisions.name, None, other.row)
+        first_row = anchor_of(other, assignment.submissions)
+        _reassign(assignment, essay, other.decisions.name, other.decisions.class_list_row, first_row)
+
+
+def assign_to_sender(assignment: Assignment, essay: Submission, other: Submission) -> None:
+    """To the pupil who handed in the other, whoever has that now."""
+    _reassign(assignment, essay, None, None, other.row)
 
 
 def rename(assignment: Assignment, essay: Submission, name: str | None) -> None:
@@ -183,7 +192,21 @@ def settle_list_mark(assignment: Assignment, essay: Submission, replaces: bool) 
     _, entries = entries_of(assignment, assignment.class_list) if assignment.class_list else (None, [])
     for entry in entries:
         if entry.essay is essay:
-            essay.decisions.list_mark, essay.decisions.replaces_list_mark = entry.theirs, replaces
+            _settle(entry, replaces)
+
+
+def _settle(entry: Entry, replaces: bool) -> None:
+    decisions, mark = entry.essay.decisions, entry.essay.mark
+    decisions.list_mark, decisions.replaces_list_mark = entry.theirs, replaces
+    decisions.kept_beside = mark.value if mark and not replaces else None
+
+
+def replace_list_marks(assignment: Assignment) -> None:
+    """Every essay's mark takes the place of a different one that the class list has."""
+    _, entries = entries_of(assignment, assignment.class_list) if assignment.class_list else (None, [])
+    for entry in entries:
+        if entry.differs:
+            _settle(entry, replaces=True)
 
 
 def set_class_list(assignment: Assignment, class_list: ClassList | None) -> None:
@@ -202,49 +225,15 @@ def set_class_list(assignment: Assignment, class_list: ClassList | None) -> None
     assignment.feedback.column = None
 
 
-def _refuse_if_final(assignment: Assignment) -> None:
+def refuse_if_final(assignment: Assignment) -> None:
     if assignment.final_training_marks:
         raise InputError("The marks are final, and this would move them. Reopen them first, under Download.")
 
 
 def set_question(assignment: Assignment, question: str | None) -> None:
     if (question or "").split() != (assignment.question or "").split():
-        _refuse_if_final(assignment)
+        refuse_if_final(assignment)
         assignment.question = question
-
-
-def set_scheme(assignment: Assignment, scheme: MarkScheme) -> None:
-    """Each mark of hers keeps its spelling, so the new scheme must have them all."""
-    old = assignment.scheme
-    if scheme.shape == old.shape:
-        assignment.scheme = scheme
-        return
-    _refuse_if_final(assignment)
-    if scheme.rubric and any(essay.marks for essay in assignment.submissions):
-        raise InputError(
-            "The marks that you have given do not have these criteria and levels. Only a rubric's wording can change "
-            "now. For any other change, remove those marks or start a new assignment."
-        )
-
-    def moved(mark: float | None) -> float | None:
-        try:
-            return None if mark is None else scheme.parse(old.format(mark) if old.is_graded else f"{mark:g}")
-        except InputError:
-            return None
-
-    def all_moved(marks: list[Mark]) -> list[Mark]:
-        values = [(mark, moved(mark.value)) for mark in marks]
-        return [replace(mark, value=value, criteria=()) for mark, value in values if value is not None]
-
-    lost = [(essay, mark) for essay in assignment.submissions for mark in essay.marks if moved(mark.value) is None]
-    if lost:
-        given = some(f"{assignment.name_of(essay)} has {old.format(mark.value)}" for essay, mark in lost)
-        raise InputError(f"Some marks of yours are not among {scheme}: {given}. Change or remove those first.")
-    for essay in assignment.submissions:
-        essay.marks, essay.sheet_marks = all_moved(essay.marks), all_moved(essay.sheet_marks)
-        essay.score = essay.earlier_mark = essay.decisions.accepted_mark = None
-    assignment.scheme, assignment.conversion, assignment.pass_mark = scheme, None, moved(assignment.pass_mark)
-    assignment.moderation.adjustments = {}
 
 
 def reread(assignment: Assignment, fresh: Sequence[Submission]) -> None:
@@ -253,7 +242,7 @@ def reread(assignment: Assignment, fresh: Sequence[Submission]) -> None:
     in_use = {key for key, essay in known.items() if essay.decisions.removal != "reread"}
     wanted = {(essay.where, essay.text) for essay in fresh}
     if in_use != wanted:
-        _refuse_if_final(assignment)
+        refuse_if_final(assignment)
     for key in in_use - wanted:
         known[key].decisions.removal = "reread"
     for new in fresh:
@@ -261,14 +250,21 @@ def reread(assignment: Assignment, fresh: Sequence[Submission]) -> None:
         if not old:
             assignment.submissions.append(replace(new, row=len(assignment.submissions)))
             continue
-        if old.marks == old.sheet_marks != new.sheet_marks:  # she has not changed them since
-            old.marks, old.version = list(new.sheet_marks), old.version + 1
+        if old.sheet_marks != new.sheet_marks and not old.version:  # she has not changed them since
+            old.history += [*(replace(mark, is_removed=True) for mark in old.marks), *new.sheet_marks]
         old.author, old.sheet_marks = new.author, new.sheet_marks
         if new.decisions.removal or old.decisions.removal in ("merged", "reread"):
             old.decisions.removal = new.decisions.removal
 
 
 def finalise(assignment: Assignment) -> None:
+    """With nothing learnt, final marks would leave the unmarked essays with none for ever."""
+    unmarked = [essay for essay in assignment.essays if essay.text.strip() and not (essay.mark or essay.score)]
+    if unmarked and not assignment.final_training_marks:
+        raise InputError(
+            f"{len(unmarked)} essays have no mark yet, and would never get one. The computer needs {FEWEST_MARKS} of "
+            "your marks, not all alike, before it can mark the rest."
+        )
     assignment.final_training_marks = assignment.training_marks
     for submission in assignment.submissions:
         submission.earlier_mark = None

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.copying import Copy, copies_in
-from essay_scoring.classroom.gradebook import entries_of, skipped_by_moodle
+from essay_scoring.classroom.gradebook import NO_MARK, entries_of, skipped_by_moodle
+from essay_scoring.classroom.ids import PLAIN
 from essay_scoring.classroom.moderation import to_discuss
-from essay_scoring.classroom.records import Author, Check, Score, Submission
+from essay_scoring.classroom.records import Author, Check, Pupil, Score, Submission
 from essay_scoring.classroom.register import MOST_UNDER_ONE_NAME, apparent_name
 from essay_scoring.classroom.review import ANOTHER_SUBJECT, is_on_another_subject, least_sure_rows, outlook, own_flags
 from essay_scoring.classroom.scheme import MarkScheme
@@ -45,7 +47,6 @@ SENTENCES = {
     "unfit_scorer": "The scorer's own report says not to use its marks.",
 }
 URGENCY = {kind: place for place, kind in enumerate(SENTENCES)}
-MISSING = Check("missing", SENTENCES["missing"])
 HOLDING_BACK = ("unmatched", "doubled", "other_mark", "not_imported")  # with one, no mark reaches the gradebook
 QUOTED_WORDS = 25
 FAR_SHARE, FAR_STEPS, FEWEST_OTHERS = 0.2, 3, 3  # a mark is far if it is over both, beyond all of her others
@@ -57,7 +58,7 @@ def _check(kind: str, *details: object) -> Check:
 
 def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
     """Return the checks by row, the most urgent first. Accepting a mark settles every doubt about it."""
-    doubts = [*_of_copying(assignment), *_of_namesakes(assignment), *far_marks(assignment).items()]
+    doubts = [*_of_copying(assignment), *namesakes(assignment), *far_marks(assignment).items()]
     doubts += [(one.essay.row, _check("markers_differ", one.marks)) for one in to_discuss(assignment)]
     flags, unsure = own_flags(assignment), least_sure_rows(assignment)
     for essay in assignment.essays:
@@ -84,6 +85,21 @@ def checks_of(assignment: Assignment) -> dict[int, list[Check]]:
         return min(URGENCY[check.kind] for check in found[row]), distance, row
 
     return {row: sorted(found[row], key=lambda check: URGENCY[check.kind]) for row in sorted(found, key=urgency)}
+
+
+def missing(assignment: Assignment) -> Iterator[tuple[Pupil, Check]]:
+    """Yield each pupil with no essay. A mark that the class list has for them goes back in the file."""
+    class_list, position = assignment.class_list, None
+    with suppress(InputError):  # she has yet to choose the column
+        position = class_list.mark_column(assignment.grade_column).position if class_list else None
+    for pupil in assignment.missing_pupils:
+        sentence = SENTENCES["missing"]
+        if class_list and position is not None:
+            theirs = class_list.table.rows[pupil.class_list_row or 0][position].strip()
+            sentence += (
+                "" if NO_MARK.fullmatch(theirs) else f" The class list's mark of {theirs} stays in the gradebook."
+            )
+        yield pupil, Check("missing", sentence)
 
 
 def is_accepted(essay: Submission) -> bool:
@@ -151,14 +167,17 @@ def _of_copying(assignment: Assignment) -> Iterator[tuple[int, Check]]:
         yield row, _check("copy", some(assignment.submissions[other].signed.label for other in copy.others))
 
 
-def _of_namesakes(assignment: Assignment) -> Iterator[tuple[int, Check]]:
+def namesakes(assignment: Assignment) -> Iterator[tuple[int, Check]]:
     """Pupils with one name, whom neither a class list nor an id tells apart."""
     by_name = defaultdict(list)
     for pupil in [] if assignment.class_list else assignment.pupils:
-        if pupil.essay and apparent_name(pupil.essay.signed):
-            by_name[apparent_name(pupil.essay.signed), pupil.essay.signed.task].append(pupil.essay)
+        if pupil.essay and apparent_name(pupil.author):
+            by_name[apparent_name(pupil.author), pupil.author.task, pupil.author.group].append(pupil.essay)
     for essays in by_name.values():
-        if 1 < len(essays) <= MOST_UNDER_ONE_NAME and not all(essay.signed.ids for essay in essays):
+        are_told_apart = all(
+            any(kind != PLAIN for kind, _ in essay.signed.ids) for essay in essays
+        )  # ID may count rows
+        if 1 < len(essays) <= MOST_UNDER_ONE_NAME and not are_told_apart:
             yield from ((essay.row, _check("namesake")) for essay in essays)
 
 

@@ -1,7 +1,7 @@
 """Which essays to mark next."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -54,18 +54,11 @@ def ranked_submissions(submissions: Sequence[Submission]) -> list[Submission]:
 
 
 def next_to_mark(
-    essays: Sequence[Submission], open_elsewhere: Collection[int] = (), marker: str = "", for_all: Collection[int] = ()
-) -> Submission | None:
-    """Pick the next essay. Those `for_all` come first, and any that is skipped or open in another tab last."""
-    for essay in essays:
-        if marker and essay.row in for_all and not (essay.mark_by(marker) or essay.is_skipped):
-            return essay
-    ranked = {essay.row: essay for essay in ranked_submissions(essays)}
-    marked = {row for row, essay in ranked.items() if essay.marks}
-    fresh = [row for row, essay in ranked.items() if not essay.is_skipped]
-    busy = {*marked, *open_elsewhere}
-    for rows, taken in ((fresh, busy), (fresh, marked), (list(ranked), busy), (list(ranked), marked)):
-        chosen = spanning(rows, taken, 1)
-        if chosen:
-            return ranked[chosen[0]]
+    ranked: Sequence[int], marked: Set[int], skipped: Set[int], open_elsewhere: Set[int] = frozenset()
+) -> int | None:
+    """Pick the next row from a ranking. Any that is skipped, or is open in another tab, comes last."""
+    fresh, busy = [row for row in ranked if row not in skipped], {*marked, *open_elsewhere}
+    for rows, taken in ((fresh, busy), (fresh, marked), (ranked, busy), (ranked, marked)):
+        if chosen := spanning(rows, taken, 1):
+            return chosen[0]
     return None

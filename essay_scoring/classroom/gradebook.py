@@ -34,7 +34,9 @@ class Entry:
 
     @property
     def is_unsettled(self) -> bool:
-        return self.differs and self.essay.decisions.list_mark != self.theirs
+        decisions, mark = self.essay.decisions, self.essay.mark
+        is_about_this_mark = decisions.replaces_list_mark or bool(mark and mark.value == decisions.kept_beside)
+        return self.differs and not (decisions.list_mark == self.theirs and is_about_this_mark)
 
     @property
     def is_filled(self) -> bool:
@@ -93,7 +95,7 @@ def filled_in(assignment: Assignment, class_list: ClassList, feedback: Mapping[i
             if (entry.is_filled or not entry.differs) and not cells[position].strip():
                 cells[position] = html.escape(text, quote=False) if class_list.platform else text  # which shows HTML
     returned = [*class_list.columns_to_return(column.position), *([-1] if column.position is None else [])]
-    return [[cells[position] for position in returned] for cells in sheet]
+    return [[cells[position] for position in returned] for cells in sheet if any(cells)]  # an erased pupil has none
 
 
 def skipped_by_moodle(class_list: ClassList, column: MarkColumn, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:

@@ -90,7 +90,7 @@ class UnscoredEssays:
     def _add_rows_for_joined(self) -> None:
         table = self.table
         for joined in self.submissions[len(table.rows) :]:
-            first = self.submissions[joined.decisions.same_pupil_as or 0]
+            first = self.submissions[joined.made_from or 0]
             table.rows.append([joined.text if cell == first.text != "" else cell for cell in table.rows[first.row]])
             joined.where = first.where
             for rows in self.rows_by_prompt.values():

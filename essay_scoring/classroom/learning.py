@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.given_marks import UNNAMED
 from essay_scoring.classroom.records import Score, Submission
 from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.data.splitting import FEWEST_MARKS, TooFew
@@ -30,7 +31,8 @@ def _marked_rows(assignment: Assignment) -> list[dict[str, Any]]:
             given: dict[str, Any] = {"score": scheme.format(mark.value) if scheme.is_graded else mark.value}
             if scheme.rubric:
                 given = dict(zip((criterion.title for criterion in scheme.rubric.criteria), mark.criteria, strict=True))
-            rows.append({"id": row, ESSAY: essay.text, MARKER: mark.marker, **given})
+            marker = "" if mark.is_agreed else mark.marker or (UNNAMED if marks[1:] else "")  # a blank one is final
+            rows.append({"id": row, ESSAY: essay.text, MARKER: marker, **given})
     return rows
 
 

@@ -1,14 +1,19 @@
 """Several markers: what to say of each, which essays they should all mark or discuss, and adjusting their marks."""
 
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.changes import refuse_if_final
 from essay_scoring.classroom.choosing import ranked_submissions, spanning
-from essay_scoring.classroom.records import Submission
+from essay_scoring.classroom.given_marks import UNNAMED
+from essay_scoring.classroom.records import Moderation, Submission
 from essay_scoring.classroom.scheme import MarkScheme
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation.severity import FEWEST_MARKS, Severity
 
+SCORER_S_FLAGS = {"unfit_scorer", "guessed_level"}  # which say nothing of one essay
 FOR_ALL = 6  # essays
 DISCUSSED_SHARE = 0.15  # of the scale; markers who are further apart than that, and than one step, should talk
 
@@ -43,17 +48,27 @@ def adjustment_for(marker: Severity, scheme: MarkScheme) -> float:
     return round(marker.severity / step) * step if marker.verdict in ("harsh", "generous") else 0
 
 
-def adjust(assignment: Assignment, marker: str, amount: float) -> None:
-    """She has agreed that this is added to each of their marks. With 0 they go back to what was given."""
-    scale = assignment.scheme.scale
-    if marker not in assignment.markers or scale.score_min + abs(amount) not in scale:
-        raise InputError(f"{marker}'s marks cannot be adjusted by {amount:g}.")
-    assignment.moderation.adjustments[marker] = amount
+def adjustments_to(standard: Severity, markers: Sequence[Severity], scheme: MarkScheme) -> dict[str, float]:
+    """Return what would bring each other marker to this one's standard, in whole steps, where a difference is sure."""
+    step, sure = scheme.scale.score_step, ("harsh", "generous")
+    others = (x for x in markers if x.verdict in sure or (x.verdict == "in line" and standard.verdict in sure))
+    amounts = {other.marker: round((other.severity - standard.severity) / step) * step for other in others}
+    return {marker: amount for marker, amount in amounts.items() if amount}
+
+
+def hold_to_standard(assignment: Assignment, standard: Severity | None, markers: Sequence[Severity], by: str) -> None:
+    """Adjust the marks that have been given so far, in place of any earlier adjustment. None puts them back."""
+    refuse_if_final(assignment)
+    adjustments = adjustments_to(standard, markers, assignment.scheme) if standard else {}
+    if standard and not adjustments:
+        raise InputError(f"Nobody is sure to differ from {standard.marker} by a whole mark, so nothing was adjusted.")
+    for_all = assignment.moderation.for_all
+    assignment.moderation = Moderation(for_all, adjustments, standard.marker if standard else None, by, time.time())
 
 
 def essays_for_all(assignment: Assignment) -> list[Submission]:
     """Pick essays for every marker, which span the class."""
-    ranked = [essay.row for essay in ranked_submissions(assignment.essays) if not essay.flags]
+    ranked = [essay.row for essay in ranked_submissions(assignment.essays) if not set(essay.flags) - SCORER_S_FLAGS]
     return [assignment.submissions[row] for row in spanning(ranked, (), FOR_ALL)]
 
 
@@ -63,7 +78,9 @@ def to_discuss(assignment: Assignment) -> list[Disagreement]:
     for essay in assignment.essays:
         values = [mark.value for mark in essay.marks]
         gap = max(values, default=0) - min(values, default=0)
-        if gap > max(scale.score_step, DISCUSSED_SHARE * (scale.score_max - scale.score_min)) and not essay.mark_by(""):
-            marks = ", ".join(f"{mark.marker} gave {assignment.scheme.format(mark.value)}" for mark in essay.marks)
+        if gap > max(scale.score_step, DISCUSSED_SHARE * (scale.score_max - scale.score_min)) and not essay.agreed_mark:
+            marks = ", ".join(
+                f"{mark.marker or UNNAMED} gave {assignment.scheme.format(mark.value)}" for mark in essay.marks
+            )
             found.append(Disagreement(essay, marks, gap))
     return sorted(found, key=lambda disagreement: -disagreement.gap)

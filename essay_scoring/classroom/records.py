@@ -11,7 +11,8 @@ from essay_scoring.reading.typography import PlainText
 Id = tuple[str, str]  # its kind, which `ids` has the list of, and its value
 Span = tuple[int, int]  # where a passage starts and ends
 # "merged" is a further marker's row for the same essay, and "reread" is from columns that she no longer uses.
-Removal = Literal["removed", "replaced", "redrafted", "joined", "merged", "reread"]
+Removal = Literal["removed", "replaced", "redrafted", "joined", "merged", "reread", "erased"]
+UNLISTED = ("merged", "reread", "erased")  # these are nobody's
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Author:
     hints: tuple[str, ...] = ()  # such as the parts of a file's name, any of which may be a name or an id
     file: str = ""
     task: str = ""  # in a sheet of answers to several questions, which one this is
+    group: str = ""  # their class, if the upload has several
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,17 @@ class Mark:
     value: float
     given_by: Literal["teacher", "scorer"] = "teacher"
     criteria: tuple[float, ...] = ()  # with a rubric, the mark for each, of which `value` is the sum
-    marker: str = ""  # a teacher's name; a mark with none wins over those with one, as an agreed mark does
+    marker: str = ""  # who gave it; a teacher who works alone has no name
     time: float | None = None  # when it was given on the page
+    is_agreed: bool = False  # it then wins over the markers' own
+    is_removed: bool = False  # this entry of a history takes the mark away
+    how: str = ""  # if it was not simply given, such as "From the sheet."
+    written: str = field(default="", compare=False)  # on the scale of its day, once it is stored
+
+    @property
+    def place(self) -> str | None:
+        """A later mark takes the place of an earlier one only if this is the same."""
+        return None if self.is_agreed else self.marker
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,8 @@ class Note:
 
     comment: int
     span: Span | None = None
+    by: str | None = field(default=None, compare=False)  # who put it there, and when, if that is known
+    time: float | None = field(default=None, compare=False)
 
 
 @dataclass
@@ -103,12 +116,14 @@ class Decisions:
     """What the teacher has said of a submission. Each can be undone, since nothing that was handed in is changed."""
 
     removal: Removal | None = None
+    removed_for: int | None = None  # the submission that took its place; it comes back if that goes to someone else
     name: str | None = None  # in place of all that its row or its file's name says
     class_list_row: int | None = None  # whose work it is
-    same_pupil_as: int | None = None  # or that it is by the author of this other submission
+    same_pupil_as: int | None = None  # or that it is by whoever handed in this other submission
     accepted_mark: float | None = None  # she has read it, and has no more doubt about this mark
     list_mark: str | None = None  # a different mark in the class list, which she has seen
     replaces_list_mark: bool = False
+    kept_beside: float | None = None  # this essay's mark when she kept the list's; with another, she is asked again
 
 
 @dataclass
@@ -120,23 +135,39 @@ class Submission:
     text: str
     where: str = ""  # its file, or its sheet and line; blank if the teacher added it
     fault: Fault | None = None  # why it could not be read, or read whole
-    marks: list[Mark] = field(default_factory=list)  # one from each teacher who has marked it
+    history: list[Mark] = field(default_factory=list)  # every mark that was given or taken away, which only grows
     score: Score | None = None
     is_late: bool = False
     is_skipped: bool = False  # when it was offered for marking
     sheet_marks: list[Mark] = field(default_factory=list)  # those that its sheet came with
     earlier_mark: float | None = None  # the scorer's, if its latest learning moved it
-    version: int = 0  # how often she has saved a mark, so that a stale form is noticed
+    made_from: int | None = None  # the submission that it replaces, redrafts or joins
     decisions: Decisions = field(default_factory=Decisions)
     annotations: Annotations = field(default_factory=Annotations)
-    settled: Mark | None = None  # what its `marks` come to, which its assignment works out
+    person: int | None = field(default=None, compare=False)  # its pupil's id, once it is stored
+    settled: Mark | None = field(default=None, compare=False)  # what its `marks` come to; its assignment works it out
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The marks that stand: the latest of each marker's own, and the latest agreed one."""
+        latest = {mark.place: mark for mark in self.history}
+        return [mark for mark in latest.values() if not mark.is_removed]
+
+    @property
+    def version(self) -> int:
+        """How many marks have been saved on the page, so that a stale form is noticed."""
+        return sum(mark.time is not None for mark in self.history)
+
+    @property
+    def agreed_mark(self) -> Mark | None:
+        return next((mark for mark in self.marks if mark.is_agreed), None)
 
     @property
     def teacher_mark(self) -> float | None:
         return self.settled.value if self.settled else None
 
     def mark_by(self, marker: str) -> Mark | None:
-        return next((mark for mark in self.marks if mark.marker == marker), None)
+        return next((mark for mark in self.marks if mark.place == marker), None)
 
     @cached_property
     def _plain(self) -> PlainText:
@@ -167,7 +198,7 @@ class Submission:
     def signed(self) -> Author:
         """The author, with any name that the teacher gave."""
         name = self.decisions.name
-        return Author(name, name, task=self.author.task) if name else self.author
+        return Author(name, name, task=self.author.task, group=self.author.group) if name else self.author
 
     @property
     def is_unread(self) -> bool:
@@ -198,6 +229,8 @@ class Pupil:
     class_list_row: int | None = None
     offers: tuple[int, ...] = ()  # if they are not on the class list, the rows that they might be
     set_aside: dict[int, str] = field(default_factory=dict)  # why a submission is not their essay, by its row
+    author: Author = field(default_factory=lambda: Author(""))  # what is known of them
+    first_row: int | None = None  # if they are not on the class list, the submission that they handed in first
 
     @property
     def candidates(self) -> list[Submission]:
@@ -237,7 +270,14 @@ class FeedbackSettings:
 @dataclass
 class Moderation:
     for_all: list[int] = field(default_factory=list)  # the rows that every marker is asked to mark
-    adjustments: dict[str, float] = field(default_factory=dict)  # what she has agreed to add to each marker's marks
+    adjustments: dict[str, float] = field(default_factory=dict)  # what is added to each marker's marks
+    standard: str | None = None  # the marker whose standard they are brought to
+    by: str | None = None  # who chose that
+    time: float | None = None  # and when; a mark that is given later stands as it is typed
+
+    def adjustment_of(self, mark: Mark) -> float:
+        is_later = self.time is not None and (mark.time or 0) > self.time
+        return 0 if mark.is_agreed or is_later else self.adjustments.get(mark.marker, 0)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from essay_scoring.classroom.assignment import Assignment
-from essay_scoring.classroom.checks import MISSING, checks_of
+from essay_scoring.classroom.checks import checks_of, missing
 from essay_scoring.classroom.gradebook import filled_in
 from essay_scoring.classroom.records import Check, Submission
 from essay_scoring.classroom.review import ANOTHER_SUBJECT, is_on_another_subject, own_flags
@@ -62,7 +62,7 @@ def to_check_sheet(assignment: Assignment) -> Sheet:
     sheet: Sheet = [["essay", "where", "mark", "reason"]]
     if is_on_another_subject(assignment):
         sheet.append(["The whole class", "", "", ANOTHER_SUBJECT])
-    sheet += [[pupil.name, "", "", MISSING.sentence] for pupil in assignment.missing_pupils]
+    sheet += [[pupil.name, "", "", check.sentence] for pupil, check in missing(assignment)]
     for row, checks in checks_of(assignment).items():
         submission = assignment.submissions[row]
         sheet.append([submission.signed.label, submission.where, assignment.written_mark(submission), _joined(checks)])
@@ -78,7 +78,8 @@ def gradebook_sheet(
     rubric, has_markers = assignment.scheme.rubric, bool(assignment.markers)
     criteria = [criterion.title for criterion in rubric.criteria] if rubric else []
     sheet: Sheet = [["essay", "mark", "marked_by", *criteria]]
-    for title, is_wanted in (("marker", has_markers), ("to_check", with_checks)):
+    has_groups = len({pupil.author.group for pupil in assignment.pupils} - {""}) > 1
+    for title, is_wanted in (("class", has_groups), ("marker", has_markers), ("to_check", with_checks)):
         if is_wanted:
             sheet[0].append(title)
     checks = checks_of(assignment) if with_checks else {}
@@ -89,6 +90,8 @@ def gradebook_sheet(
         if pupil.essay and mark:
             given = [f"{value:g}" for value in assignment.criteria_of(pupil.essay)]
             cells[1:] = assignment.scheme.format(mark.value), mark.given_by, *given
+        if has_groups:
+            cells.append(pupil.author.group)
         if has_markers:
             cells.append(mark.marker if mark else "")
         if with_checks:

@@ -7,10 +7,17 @@ from essay_scoring.classroom.ids import PERSONAL, id_columns
 from essay_scoring.classroom.intake import Columns, submissions_in
 from essay_scoring.classroom.records import Submission
 from essay_scoring.classroom.scheme import MarkScheme
-from essay_scoring.data.columns import columns_of_markers_names, find_column, name_columns, prose_columns
-from essay_scoring.data.headers import is_header
+from essay_scoring.data.columns import (
+    columns_of_markers_names,
+    find_column,
+    name_columns,
+    prose_columns,
+    with_matching_headings,
+)
+from essay_scoring.data.headers import CRITERION_NAMES, bare, is_header
 from essay_scoring.data.marks import grades_of, out_of
 from essay_scoring.data.rows import Layout, Row
+from essay_scoring.data.rubric_sheet import rubric_in
 from essay_scoring.data.scales import exact_thirds
 from essay_scoring.data.tables import LeftOut, Table, glimpse, stacked
 from essay_scoring.errors import InputError
@@ -31,7 +38,8 @@ class Upload:
     def guessed_choices(self, sheets: list[str] | None = None, headerless: list[str] | None = None) -> Choices:
         """Guess whatever is not given. A column is left open where it is in doubt."""
         if sheets is None:
-            sheets = [title for title, table in self.sheets.items() if prose_columns(table)] or list(self.sheets)[:1]
+            worded = [title for title, table in self.sheets.items() if prose_columns(table) and not _is_rubric(table)]
+            sheets = worded or list(self.sheets)[:1]
         if headerless is None:
             headed = {title: table for title, table in self.sheets.items() if table.header_place}
             headerless = [title for title, table in headed.items() if not is_header(table.columns)]
@@ -51,13 +59,13 @@ class Upload:
             tables[title] = table.of_pupils()
         if len(self.sheets) == 1:
             return tables[choices.sheets[0]]
-        table = stacked(self.name, tables)
+        table = stacked(self.name, with_matching_headings(tables))
         for title, other in self.sheets.items():
             if title not in tables:
                 table.left_out += [LeftOut(glimpse(cells), f"It is on the worksheet {title}.") for cells in other.rows]
         return table
 
-    def read(self, choices: Choices, scheme: MarkScheme) -> tuple[list[Submission], MarkScheme]:
+    def read(self, choices: Choices, scheme: MarkScheme, sender: str = "") -> tuple[list[Submission], MarkScheme]:
         """Read the essays with any marks she has given. If those are written as 14/20, so is the scheme from now on."""
         table, columns, rubric = self.table(choices), choices.columns, scheme.rubric
         submissions = submissions_in(table, columns)
@@ -81,8 +89,15 @@ class Upload:
             if score not in scheme.scale:
                 raise InputError(f"{mark['where']}: {score:g} is not one of your marks, {scheme}.")
             mark["score"] = score
-        take_sheet_marks(submissions, list(by_essay.values()))
+        take_sheet_marks(submissions, list(by_essay.values()), sender)
         return submissions, replace(scheme, is_share=True) if whole else scheme
+
+
+def _is_rubric(table: Table) -> bool:
+    try:
+        return bool(rubric_in(table))
+    except InputError:
+        return bare(table.columns[0]) in CRITERION_NAMES
 
 
 def _only(columns: list[int]) -> int | None:
@@ -100,7 +115,10 @@ def _guessed_columns(table: Table) -> Columns:
 
     text = guess("text")
     ids = [column for column, kind in id_columns(table).items() if kind in PERSONAL]
-    columns = Columns(_only(prose_columns(table)) if text is None else text, _only(name_columns(table)))
+    columns = Columns(
+        _only(prose_columns(table)) if text is None else text,
+        _only([i for i in name_columns(table) if any(table.column(i))]),
+    )
     columns.id, columns.score = next(iter(ids), None), guess("score")
     columns.marker = _only(columns_of_markers_names(table))
     if table.columns[0] == "Column 1":  # with no names to go by, only words that differ in each row can be names

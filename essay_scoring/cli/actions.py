@@ -18,7 +18,7 @@ from essay_scoring.runs.settings import RUNS
 
 logger = logging.getLogger(__name__)
 
-SERVING_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client")
+SERVING_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client", "sqlalchemy", "alembic", "argon2")
 
 
 def run(argv: list[str] | None, train: Callable[[Train], None]) -> int:
@@ -171,12 +171,15 @@ def serve(command: Serve) -> None:
 
         return create_app(command.folder, command.recipe, command.server, command.passage_encoder, command.page_recipe)
 
-    def announce(address: str) -> None:
+    def announce(address: str, link: str | None) -> None:
         query = "?token=YOUR_TOKEN" if command.server.token else ""
         what = f"Open {address}{query} in a browser." if command.server.page else f"The service is at {address}"
         print(f"{what} Ctrl-C stops it.", flush=True)
+        if link:
+            print(f"{command.server.reset_password} can set a new password, once, at {address}join/{link}", flush=True)
 
     if command.process.log_level == "passive":  # each refit would log its steps
         logging.getLogger("essay_scoring.web").setLevel(logging.INFO)
         logging.getLogger("essay_scoring").setLevel(logging.ERROR)
-    starting_up.serve(make_app, command.server, command.page_recipe.encoder if command.server.page else None, announce)
+    encoder = command.page_recipe.encoder if command.server.page else None
+    starting_up.serve(make_app, command.folder, command.server, encoder, announce)

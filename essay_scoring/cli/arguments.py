@@ -111,6 +111,7 @@ def parse_command(argv: list[str] | None = None) -> Command:
     if script.serve:
         server = _settings(ServerSettings, given)
         server.token = server.token or os.environ.get("ESSAY_SCORING_TOKEN")
+        server.database = server.database or os.environ.get("ESSAY_SCORING_DATABASE")
         left_open = {name: value for name, value in PAGE_READING.items() if name not in given}
         page_recipe = recipes[0] if "encoder" in given else recipes[0].but(**left_open)
         return Serve(process, recipes[0], Path(script.serve), server, scoring.passage_encoder, page_recipe)

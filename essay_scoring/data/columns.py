@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from essay_scoring.data.cells import folded, is_missing, parse_number
 from essay_scoring.data.headers import USUAL_NAMES, bare, is_header, words_in
@@ -124,6 +125,7 @@ def marker_columns(table: Table, listed: list[int]) -> list[int]:
 
 def _candidates(table: Table, role: str) -> list[int]:
     usual = _named_any(table, USUAL_NAMES[role])
+    usual = [i for i in usual if any(table.column(i))] or usual
     if role == "text":
         return usual if table.unit == "file" else _text_candidates(table, usual)
     if role == "score" and (of_questions := _points_of_questions(table)):
@@ -180,7 +182,7 @@ def _text_candidates(table: Table, usual: list[int]) -> list[int]:
     named = [
         i for i in varying if i in usual or (names[i] & ANSWER_WORDS and not names[i] & (ABOUT_WORDS | SCORE_WORDS))
     ]
-    worded = [i for i in named if not _is_numeric(table.column(i))]
+    worded = [i for i in named if not _is_numeric(table.column(i)) and (any(table.column(i)) or not prose)]
     return sorted({*worded, *(i for i in prose if not _is_shared(table.column(i)))}) or [
         i for i in usual if i in varying or len(table.rows) < FEWEST_TO_BE_CONSTANT
     ]
@@ -229,3 +231,22 @@ def _is_shared(cells: list[str]) -> bool:
     """Tell whether many rows share each value, as many answers share a few questions."""
     filled = [cell for cell in cells if cell.strip()]
     return 3 * len(set(filled)) <= len(filled)
+
+
+def with_matching_headings(tables: Mapping[str, Table]) -> dict[str, Table]:
+    """Where a worksheet has its essays, names or marks under another heading, move them under the first sheet's."""
+
+    def roles_in(table: Table) -> dict[str, int]:
+        found = {"text": _candidates(table, "text"), "name": name_columns(table), "score": _candidates(table, "score")}
+        return {role: columns[0] for role, columns in found.items() if len(columns) == 1}
+
+    headings: dict[str, str] = {}
+    matching = {}
+    for title, table in tables.items():
+        for role, column in roles_in(table).items():
+            heading = headings.setdefault(role, table.columns[column])
+            if not named_columns(table, heading):  # the emptied column stays, so that no other changes its place
+                rows = [[*cells[:column], "", *cells[column + 1 :], cells[column]] for cells in table.rows]
+                table = replace(table, columns=[*table.columns, heading], rows=rows)
+        matching[title] = table
+    return matching

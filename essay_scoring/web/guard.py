@@ -3,18 +3,28 @@
 import ipaddress
 import secrets
 from contextvars import ContextVar
+from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from essay_scoring.errors import SaveError
+
+if TYPE_CHECKING:  # the first screen must not wait for the store
+    from essay_scoring.web.store.accounts import Accounts
+
 MAX_BODY_BYTES = 2**21
 MAX_UPLOAD_BYTES = 2**29
-COOKIE = "essay-scoring-token"
+COOKIE, SESSION_COOKIE = "essay-scoring-token", "essay-scoring-session"
 OPEN_ROUTES = ("/healthz", "/readyz")
+FOR_PROGRAMS = ("/v1/", "/metrics", "/openapi.json")
+FOR_ANYONE = ("/sign_in/", "/join/", "/static/")  # once people sign in
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
@@ -39,46 +49,74 @@ def _refusal(status: int, cause: str) -> Response:
     return JSONResponse({"detail": cause}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
+def keep_cookie(request: Request, response: Response, name: str, value: str) -> None:
+    is_secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto", "").split(",")[0])
+    response.set_cookie(name, value, path=root_path.get() or "/", secure=is_secure, httponly=True, samesite="lax")
+
+
 class Guard:
-    """The application sees each path without `root`, whether or not the proxy has taken it off."""
+    """The application sees each path without `root`, whether or not the proxy has taken it off.
 
-    def __init__(self, app: ASGIApp, token: str | None, root: str = "") -> None:
-        self.app, self.token, self.root = app, token, root
+    With `accounts`, it also finds who is asking in `request.state.caller`.
+    """
 
-    def _knows(self, offered: str | None) -> bool:
-        return secrets.compare_digest((offered or "").encode(), (self.token or "").encode())
+    def __init__(self, app: ASGIApp, token: str | None, root: str = "", accounts: "Accounts | None" = None) -> None:
+        self.app, self.token, self.root, self.accounts = app, token, root, accounts
 
-    def _welcome(self, request: Request, token: str) -> Response:
-        is_secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto", "").split(",")[0])
-        welcome = RedirectResponse("/", 303)
-        welcome.set_cookie(
-            COOKIE, quote(token, ""), path=self.root or "/", secure=is_secure, httponly=True, samesite="lax"
+    def _knows(self, offered: str) -> bool:
+        return bool(self.token) and secrets.compare_digest(offered.encode(), (self.token or "").encode())
+
+    async def _identify(self, request: Request) -> tuple[bool, bool]:
+        """Return whether people sign in here, and whether this request may go on."""
+        bearer, cookie = (
+            request.headers.get("authorization", "").removeprefix("Bearer "),
+            request.cookies.get(COOKIE, ""),
         )
-        return welcome
+        has_token, request.state.caller = any(map(self._knows, (bearer, cookie, unquote(cookie)))), None
+        if not self.accounts:
+            return False, has_token or not self.token
+        session = request.cookies.get(SESSION_COOKIE, "")
+        identify = partial(self.accounts.identify, session, bearer, has_token, bool(self.token))
+        signs_in, request.state.caller = await run_in_threadpool(identify)
+        return signs_in, request.state.caller is not None
 
-    def _objection(self, request: Request, limit: int) -> Response | None:
+    def _way_in(self, request: Request, signs_in: bool, is_known: bool) -> Response | None:
+        path, offered = request.scope["path"], request.query_params.get("token", "")
+        # A form's encoding would read a typed "+" as a space.
+        if path == "/" and (self._knows(offered) or self._knows(offered.replace(" ", "+"))):
+            keep_cookie(request, welcome := RedirectResponse("/", 303), COOKIE, quote(self.token or "", ""))
+            return welcome
+        is_for_programs = path.startswith(FOR_PROGRAMS)
+        if request.state.caller and request.state.caller.id is None and not is_for_programs:
+            return _refusal(403, "A program's token opens only the service.")
+        if is_known or (signs_in and f"{path}/".startswith(FOR_ANYONE)):
+            return None
+        if signs_in and not is_for_programs:
+            return RedirectResponse(
+                f"/sign_in?then={quote(path)}" if request.method == "GET" else "/sign_in?lost=yes", 303
+            )
+        return _refusal(401, "Send the token as 'Authorization: Bearer TOKEN', or open /?token=TOKEN.")
+
+    async def _objection(self, request: Request, limit: int) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         try:
             name, origin = urlsplit(f"//{host}").hostname or "", origin and urlsplit(origin).netloc
         except ValueError:
             return _refusal(400, "The Host or Origin header is malformed.")
-        # With no token, a site that points its own name at this machine must get nothing.
-        if not self.token and not is_loopback(name):
-            return _refusal(403, "Use the address that the server printed.")
         foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.method != "GET"
         if foreign or (origin is not None and origin != host):
             return _refusal(403, "Requests from other sites are refused.")
-        if self.token and request.scope["path"] not in OPEN_ROUTES:
-            # A form's encoding would read a typed "+" as a space.
-            offered = request.query_params.get("token", "")
-            if request.scope["path"] == "/" and (self._knows(offered) or self._knows(offered.replace(" ", "+"))):
-                return self._welcome(request, self.token)
-            bearer, cookie = (
-                request.headers.get("authorization", "").removeprefix("Bearer "),
-                request.cookies.get(COOKIE, ""),
-            )
-            if not any(map(self._knows, (bearer, cookie, unquote(cookie)))):
-                return _refusal(401, "Send the token as 'Authorization: Bearer TOKEN', or open /?token=TOKEN.")
+        if request.scope["path"] in OPEN_ROUTES:
+            return None
+        try:
+            signs_in, is_known = await self._identify(request)
+        except SaveError as error:
+            return _refusal(503, str(error))
+        # With nothing to show, a site that points its own name at this machine must get nothing.
+        if not (self.token or signs_in or is_loopback(name)):
+            return _refusal(403, "Use the address that the server printed.")
+        if objection := self._way_in(request, signs_in, is_known):
+            return objection
         if int(request.headers.get("content-length", 0)) > limit:
             return _refusal(413, f"The body is over the limit of {limit:,} bytes. Send less at once.")
         return None
@@ -109,4 +147,4 @@ class Guard:
                     )
             await send(message)
 
-        await (self._objection(Request(scope), limit) or self.app)(scope, counting, with_headers)
+        await (await self._objection(Request(scope), limit) or self.app)(scope, counting, with_headers)

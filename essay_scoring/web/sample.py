@@ -15,7 +15,7 @@ from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.tables import Table
 from essay_scoring.reading.scale import adding_up
-from essay_scoring.web.store import Details, StoredAssignment
+from essay_scoring.web.store.values import Settings, Snapshot
 
 TITLE = "Sample class (model-written essays)"
 ESSAYS, MARKED = 48, 24
@@ -64,14 +64,14 @@ def _table(rubric: Rubric) -> Table:
     return Table("The sample", "row", columns, rows, range(1, len(rows) + 1))
 
 
-def fill_with_sample(stored: StoredAssignment) -> None:
+def sample_class() -> Snapshot:
     rubric = read_rubric("argument")
     upload = Upload("The sample", {"": _table(rubric)})
-    stored.describe(Details(time.time()), Assignment([], MarkScheme.of_rubric(rubric), title=TITLE), upload)
-    stored.read_upload(upload.guessed_choices())
-    with stored.editing() as assignment:
-        for row, passage, text, is_praise in COMMENTS:
-            essay = assignment.submissions[row]
-            comment = comments.banked(assignment, text, is_praise)
-            comments.attach(essay, Note(comment, comments.find_passage(essay, passage)))
-        changes.add_redraft(assignment, assignment.submissions[0], REDRAFT)
+    choices = upload.guessed_choices()
+    assignment = Assignment(*upload.read(choices, MarkScheme.of_rubric(rubric)), title=TITLE)
+    for row, passage, text, is_praise in COMMENTS:
+        essay = assignment.submissions[row]
+        comment = comments.banked(assignment, text, is_praise)
+        comments.attach(essay, Note(comment, comments.find_passage(essay, passage)))
+    changes.add_redraft(assignment, assignment.submissions[0], REDRAFT)
+    return Snapshot(Settings.of(assignment), upload, time.time(), assignment.submissions, choices)

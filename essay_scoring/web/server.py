@@ -1,5 +1,6 @@
 """The page and the service as one application."""
 
+import logging
 import mimetypes
 from pathlib import Path
 
@@ -8,24 +9,31 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from essay_scoring.errors import EssayScoringError
+from essay_scoring.classroom.changes import Conflict
+from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.features.sentences import SentenceVectors
 from essay_scoring.settings import PASSAGE_ENCODER
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.version import __version__
 from essay_scoring.web.guard import Guard
 from essay_scoring.web.messages import for_teacher
+from essay_scoring.web.network import Network
 from essay_scoring.web.pages import (
     class_lists,
     columns,
     commenting,
     essays,
     finishing,
+    groups,
+    histories,
     markers,
     marking,
     moving,
+    pupils,
     settings,
     sheets,
+    sign_ins,
+    signing_in,
     starting,
     whole_class,
 )
@@ -33,7 +41,10 @@ from essay_scoring.web.pages.screens import html
 from essay_scoring.web.registry import ScorerRegistry
 from essay_scoring.web.service.routes import service_routes
 from essay_scoring.web.settings import ServerSettings
-from essay_scoring.web.store import Gone, Store
+from essay_scoring.web.store.accounts import Accounts
+from essay_scoring.web.store.database import Database, has_database
+from essay_scoring.web.store.school import Store
+from essay_scoring.web.store.staff import Forbidden, Gone
 from essay_scoring.web.worker import Worker
 
 PAGES = (
@@ -49,17 +60,37 @@ PAGES = (
     class_lists,
     settings,
     finishing,
+    histories,
+    signing_in,
+    groups,
+    pupils,
+    sign_ins,
 )
+
+STATUSES = {Gone: 404, Forbidden: 403, Conflict: 409, InputError: 422}
+
+logger = logging.getLogger(__name__)
 
 
 def _add_page(app: FastAPI, worker: Worker) -> None:
-    app.state.worker, app.state.open_essays, app.state.starts = worker, marking.OpenEssays(), starting.Starts()
+    app.state.worker, app.state.starts = worker, starting.Starts()
     for pages in PAGES:
         app.include_router(pages.router)
     # Windows's registry may call a script plain text, and a browser then refuses to run it.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+
+
+def _store_in(folder: Path, server: ServerSettings) -> Store | None:
+    """A folder of scorers may be read-only. It is then served with no page."""
+    try:
+        return Store(folder, server.database)
+    except SaveError as error:
+        if has_database(folder, server.database):
+            raise
+        logger.warning(f"There is no page, since its classes could not be kept. {error}")
+        return None
 
 
 def create_app(
@@ -77,9 +108,25 @@ def create_app(
     app = FastAPI(title="essay-scoring", version=__version__, docs_url=None, redoc_url=None, servers=servers)
     registry = ScorerRegistry(folder, recipe.precision, recipe.backend)
     app.include_router(service_routes(registry, Path(server.score_log) if server.score_log else None))
-    if server.page:
-        _add_page(app, Worker(Store(folder), registry, recipe, SentenceVectors(passage_encoder), page_recipe))
-    app.add_middleware(Guard, token=server.token, root=server.root_path)
+    store = _store_in(folder, server) if server.page else None
+    if store:
+        _add_page(app, Worker(store, registry, recipe, SentenceVectors(passage_encoder), page_recipe))
+    accounts = (
+        Accounts(store.database if store else Database(folder, server.database))
+        if has_database(folder, server.database)
+        else None
+    )
+    app.add_middleware(Guard, token=server.token, root=server.root_path, accounts=accounts)
+
+    def open_network(network: Network) -> None:
+        app.state.network = network
+        if store and store.accounts.reach().is_on_network:
+            try:
+                network.open()
+            except InputError as error:
+                logger.warning(f"Colleagues cannot reach this computer. {error.cause}")
+
+    app.state.network, app.state.open_network = None, open_network
 
     @app.exception_handler(RequestValidationError)
     def bad_input(request: Request, error: RequestValidationError) -> Response:
@@ -94,8 +141,9 @@ def create_app(
     @app.exception_handler(EssayScoringError)
     def fault(request: Request, error: OSError | EssayScoringError) -> Response:
         cause = f"The disk cannot be used: {error.strerror}." if isinstance(error, OSError) else for_teacher(error)
-        if not server.page or request.scope["path"].startswith("/v1/"):
+        if not store or request.scope["path"].startswith("/v1/"):
             return JSONResponse({"detail": cause}, 503)
-        return html("fault", 404 if isinstance(error, Gone) else 503, error=cause)
+        status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 503)
+        return html("fault", status, error=cause, me=request.state.caller)
 
     return app

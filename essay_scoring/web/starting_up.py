@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import uvicorn
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -17,7 +17,11 @@ from essay_scoring.features.download import download_encoder
 from essay_scoring.files import writing
 from essay_scoring.progress import Progress, watching
 from essay_scoring.web.guard import OPEN_ROUTES, Guard, is_loopback
+from essay_scoring.web.network import Network, listener_on, server_for
 from essay_scoring.web.settings import ServerSettings
+
+if TYPE_CHECKING:
+    from essay_scoring.web.store.accounts import Accounts
 
 WAITING_PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -83,40 +87,62 @@ class Starting:
         await (self.app or JSONResponse({"detail": "The server could not start."}, 503))(scope, receive, send)
 
 
-def listening_socket(settings: ServerSettings) -> socket.socket:
-    host, port = settings.host, settings.port
-    if not is_loopback(host) and not settings.token:
-        raise InputError(f"`host={host}` lets other machines in, so it needs `token`, or ESSAY_SCORING_TOKEN set.")
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}.", hint="Choose another `port`.") from error
-    # Each connection inherits this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+def _accounts(folder: Path, settings: ServerSettings) -> "Accounts | None":
+    from essay_scoring.web.store.accounts import Accounts
+    from essay_scoring.web.store.database import Database, has_database
+
+    return Accounts(Database(folder, settings.database)) if has_database(folder, settings.database) else None
+
+
+def listening_socket(folder: Path, settings: ServerSettings) -> socket.socket:
+    host = settings.host
+    if not (
+        is_loopback(host) or settings.token or ((accounts := _accounts(folder, settings)) and accounts.is_signing_in())
+    ):
+        raise InputError(
+            f"`host={host}` lets other machines in, so it needs `token`, or ESSAY_SCORING_TOKEN set, "
+            "or people who sign in."
+        )
+    return listener_on(host, settings.port)
+
+
+def _reset_link(folder: Path, settings: ServerSettings) -> str | None:
+    if not settings.reset_password:
+        return None
+    accounts = _accounts(folder, settings)
+    if not accounts:
+        raise InputError(f"Nobody signs in to {folder}, so there is no password to reset.")
+    return accounts.link_for(settings.reset_password)
 
 
 def serve(
-    make_app: Callable[[], ASGIApp], settings: ServerSettings, encoder: str | None, announce: Callable[[str], None]
+    make_app: Callable[[], Any],
+    folder: Path,
+    settings: ServerSettings,
+    encoder: str | None,
+    announce: Callable[[str, str | None], None],
 ) -> None:
-    """`encoder` is downloaded, if it must be, before a browser is let in."""
-    listener, starting, host = listening_socket(settings), Starting(settings), settings.host
+    """`encoder` is downloaded, if it must be, before a browser is let in. `announce` gets the address, and any link."""
+    listener, starting, host = listening_socket(folder, settings), Starting(settings), settings.host
     if settings.score_log:
         with writing(Path(settings.score_log)):
             Path(settings.score_log).open("ab").close()
-    # An access log would hold the token.
-    options = uvicorn.Config(
-        starting, log_level="warning", access_log=False, lifespan="off", ws="none", interface="asgi3"
-    )
-    options.load()
-    server = uvicorn.Server(options)
+    server, port = server_for(starting), listener.getsockname()[1]
+
+    def with_network() -> ASGIApp:
+        app = make_app()
+        if is_loopback(host):
+            app.state.open_network(Network(app, port))
+        return app
 
     def stop() -> None:
         server.should_exit = True
 
-    loading = threading.Timer(FIRST_LOOK_SECONDS, starting.load, (make_app, encoder, stop))
+    loading = threading.Timer(FIRST_LOOK_SECONDS, starting.load, (with_network, encoder, stop))
     loading.daemon = True
-    announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{settings.root_path}/")
+    announce(
+        f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.root_path}/", _reset_link(folder, settings)
+    )
     loading.start()
     server.run([listener])
     if starting.fault:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from essay_scoring.classroom.upload import Upload
-from essay_scoring.data.columns import name_columns
+from essay_scoring.data.columns import name_columns, with_matching_headings
 from essay_scoring.data.content import check_size, parsing, read_bytes
 from essay_scoring.data.formats import is_workbook, read_table
 from essay_scoring.data.formats.submissions import File, members_of, read_files
@@ -20,6 +20,7 @@ from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.rubric_files import read_rubric
 from essay_scoring.data.tables import UNREAD, Fault, Table, stacked
 from essay_scoring.errors import InputError
+from essay_scoring.files import writing
 
 Sent = tuple[str, IO[bytes]]  # a file's own name, which never becomes a path, and its content
 
@@ -37,7 +38,7 @@ def _on_disk(sent: Sent, folder: Path) -> Iterator[Path]:
     name, content = sent
     path = folder / f"upload-{id(content)}{_suffix(name) if _suffix(name) in SHEETS else ''}"
     try:
-        with path.open("wb") as file:
+        with writing(folder), path.open("wb") as file:
             shutil.copyfileobj(content, file)
         yield path
     except InputError as error:
@@ -91,7 +92,11 @@ def read_class_list(sent: Sent, folder: Path) -> Table:
             return replace(read_table(path, verbatim=True), name=sent[0])
         sheets = read_every_sheet(content, path)
         named = {title: table for title, table in sheets.items() if name_columns(table)} or sheets
-        return stacked(sent[0], named) if len(named) > 1 else replace(next(iter(named.values())), name=sent[0])
+        return (
+            stacked(sent[0], with_matching_headings(named))
+            if len(named) > 1
+            else replace(next(iter(named.values())), name=sent[0])
+        )
 
 
 def read_sent_rubric(sent: Sent, folder: Path) -> Rubric:

@@ -3,8 +3,9 @@
 import logging
 import shutil
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,20 +15,25 @@ from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.feedback.offers import texts_to_encode
 from essay_scoring.classroom.feedback.proofreader import lints_in
 from essay_scoring.classroom.scoring.tables import score_submissions
-from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.features.device_thread import has_accelerator, on_device_thread
 from essay_scoring.features.places import caching_in
 from essay_scoring.features.sentences import SentenceVectors
+from essay_scoring.files import writing
 from essay_scoring.progress import Progress, watching
 from essay_scoring.scorer import EssayScorer
 from essay_scoring.training.recipe import Recipe
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.registry import ScorerRegistry
-from essay_scoring.web.store import State, Store, StoredAssignment
+from essay_scoring.web.store.assignment import State, StoredAssignment
+from essay_scoring.web.store.school import Store
+from essay_scoring.web.store.staff import Gone
+from essay_scoring.web.store.values import Reading
 
 logger = logging.getLogger(__name__)
 
 READING = "Reading the essays"
+LOOK_SECONDS = 1.0  # how often to look for what other processes have done
 
 
 class _Stopped(BaseException):
@@ -36,10 +42,30 @@ class _Stopped(BaseException):
 
 @dataclass
 class Job:
-    key: str
+    stored: StoredAssignment
     doing: str = "Getting ready"
     share: float | None = None
     stop: bool = False
+    looked: float = 0
+
+    def is_stopped(self) -> bool:
+        """She may have stopped it through another process."""
+        if self.stored.database.is_shared and time.monotonic() - self.looked > LOOK_SECONDS:
+            self.looked = time.monotonic()
+            self.stop |= bool(self.stored.state().stopped)
+        return self.stop
+
+
+def _save_whole(scorer: EssayScorer, folder: Path) -> None:
+    """A save that fails leaves nothing that would stand in the way of the next."""
+    unfinished = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    try:
+        scorer.save(unfinished)
+        with writing(folder):
+            unfinished.rename(folder)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
 class Worker:
@@ -54,88 +80,106 @@ class Worker:
         self.page_recipe = page_recipe or recipe  # for a new class
         self.store, self.registry, self.recipe, self.sentences = store, registry, recipe, sentences
         self.offers_fault: str | None = None  # why no passages can be found for comments
-        self._to_prepare: set[str] = set()  # assignments with essays to proofread, or with sentences to encode
         self.job: Job | None = None
-        self._wanted: dict[str, int] = {}  # in each assignment, the essay whose reasons she has asked for
-        self._last_scorer: dict[tuple[str, int], EssayScorer | None] = {}  # by assignment and revision
+        self._last_scorer: dict[tuple[int, int], EssayScorer | None] = {}  # by assignment and revision
         self._wake, self._turn = threading.Event(), threading.Lock()
+        self._is_closed = False
         threading.Thread(target=self._work, daemon=True).start()
 
     def wake(self) -> None:
         self._wake.set()
 
-    def explain_soon(self, stored: StoredAssignment, row: int) -> None:
-        self._wanted[stored.key] = row
-        self.wake()
+    def close(self) -> None:
+        """End the thread. Any work in hand is left for the next start."""
+        self._is_closed = True
+        with self.paused():
+            pass
 
     def prepare_soon(self, stored: StoredAssignment) -> None:
-        self._to_prepare.add(stored.key)
+        with suppress(SaveError):  # a screen can still be read on a full disk
+            if not stored.state().wants_feedback:
+                stored.set_progress(wants_feedback=True)
         self.wake()
-
-    def has_work(self, stored: StoredAssignment, state: State) -> bool:
-        is_wanted = state.wants_reasons or state.to_save_as or stored.key in (*self._wanted, *self._to_prepare)
-        return not state.stopped and bool(state.is_behind or is_wanted)
 
     def job_for(self, stored: StoredAssignment) -> Job | None:
         job = self.job
-        return job if job and job.key == stored.key else None
+        return job if job and job.stored == stored else None
 
     def stop(self, stored: StoredAssignment) -> None:
-        stored.set_stopped("You stopped the work.")
+        stored.set_progress(stopped="You stopped the work.")
         if job := self.job_for(stored):
             job.stop = True
 
-    def delete(self, stored: StoredAssignment) -> None:
-        """Delete an assignment once its work has stopped, so that nothing is written afterwards."""
-        with suppress(EssayScoringError):
-            self.stop(stored)
-        if self.job_for(stored):
-            with self._turn:
-                pass
-        self.store.delete(stored)
-        self._last_scorer = {}
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Inside, no work is in hand, so what is erased is neither written back nor left in memory."""
+        if job := self.job:
+            job.stop = True  # it starts again afterwards, if it is still wanted
+        with self._turn:
+            try:
+                yield
+            finally:
+                self._last_scorer = {}
+        self.wake()
+
+    def scorer_folder(self, stored: StoredAssignment) -> Path | None:
+        """Return the folder of the saved scorer that gives an assignment's marks, if there is one."""
+        name = stored.details().scorer
+        return stored.own_scorer if stored.own_scorer.is_dir() else self.registry.path_of(name) if name else None
 
     def _work(self) -> None:
-        while True:
+        while not self._is_closed:
             self._wake.clear()
-            worked = [self._step(stored) for stored in self.store.all()]
+            worked = []
+            with suppress(SaveError):  # the database may come back
+                worked = [self._step(stored) for stored in self.store.with_work()]
             if not any(worked):
-                self._wake.wait()
+                self._wake.wait(LOOK_SECONDS if self.store.database.is_shared else None)
 
     def _step(self, stored: StoredAssignment) -> bool:
-        """Do one piece of the assignment's work, and say whether it had any."""
-        with self._turn, suppress(EssayScoringError):  # it has been deleted, or its file cannot be used
-            self.job = job = Job(stored.key)
+        """Do one piece of the assignment's work, unless another process is at it. Say whether it did."""
+        with self._turn, self.store.database.working_on(stored.id) as is_ours, suppress(Gone):
+            state = stored.state()
+            if self._is_closed or not (is_ours and state.has_work):
+                return False
+            self.job = job = Job(stored)
             try:
-                state = stored.state()
-                if not self.has_work(stored, state):
-                    return False
                 with caching_in(stored.cache), watching(self._watch):
-                    if state.is_behind:
-                        on_device_thread(partial(self._learn, stored, state, job))
-                    elif state.to_save_as:
-                        on_device_thread(partial(self._save, stored, state, job))
-                    elif state.wants_reasons or stored.key in self._wanted:
-                        on_device_thread(partial(self._explain, stored, state, job))
-                    else:
-                        self._prepare(stored, state, job)
-            except _Stopped:
+                    self._do(stored, state, job)
+            except (_Stopped, Gone):
                 pass
             except Exception as error:  # the thread must outlive any one assignment's fault
                 logger.error(f"The work on an assignment failed, with {type(error).__name__}.")
                 cause = for_teacher(error) if isinstance(error, EssayScoringError) else type(error).__name__
-                stored.set_stopped(f"The work could not go on: {cause}")
+                stored.set_progress(stopped=f"The work could not go on: {cause}")
             finally:
                 self.job = None
-            return True
-        return False
+                self._forget_if_erased(stored, state)
+        return True
+
+    def _forget_if_erased(self, stored: StoredAssignment, state: State) -> None:
+        """Another process may have erased something while this one was writing its caches."""
+        if self.store.database.is_shared:
+            self.store.sweep()
+            if stored.state().erasures != state.erasures:
+                shutil.rmtree(stored.cache, ignore_errors=True)
+
+    def _do(self, stored: StoredAssignment, state: State, job: Job) -> None:
+        if state.is_behind:
+            on_device_thread(partial(self._learn, stored, state, job))
+        elif state.to_save_as:
+            on_device_thread(partial(self._save, stored, state, job))
+        elif state.wants_reasons or state.wanted_row is not None:
+            on_device_thread(partial(self._explain, stored, state, job))
+        else:
+            self._prepare(stored, state, job)
 
     def _watch(self, task: str, total: float, done: float) -> Progress:
         def advance(amount: float) -> None:
             nonlocal done
             done += amount
             job = self.job
-            if job and job.stop:
+            if job and job.is_stopped():
                 raise _Stopped
             if job and job.doing == READING:
                 job.share = min(done / total, 1) if total else None
@@ -151,8 +195,9 @@ class Worker:
 
     def _usual_recipe(self, stored: StoredAssignment) -> Recipe:
         """A class keeps its encoder and precision, and one that starts from another takes that one's."""
-        kept = stored.reading()
-        if kept:
+        reading = stored.state().reading
+        if reading:
+            kept = dict(vars(reading))
             folder = Path(kept["encoder"])
             has_moved = folder.is_absolute() and not folder.exists()
             if has_moved and folder.name == Path(self.recipe.encoder).name:
@@ -164,14 +209,14 @@ class Worker:
         return self._recipe_for(earlier) if earlier and earlier.key != stored.key else self.page_recipe
 
     def _scorer_for(self, stored: StoredAssignment, state: State, assignment: Assignment) -> EssayScorer | None:
-        wanted = stored.key, state.revision
+        wanted = stored.id, state.revision
         if wanted in self._last_scorer:
             return self._last_scorer[wanted]
         self._last_scorer = {}  # so that two are never in memory
         name = stored.details().scorer
         if not name:
             scorer = learning.train_on_class(assignment, self._recipe_for(stored), self._earlier_scorer(stored))
-        elif folder := self.registry.path_of(name):
+        elif folder := self.scorer_folder(stored):
             scorer = learning.load_for_class(assignment, folder, self.recipe)
         else:
             raise InputError(f"The saved scorer {name} is no longer there.")
@@ -181,21 +226,25 @@ class Worker:
     def _earlier_scorer(self, stored: StoredAssignment) -> Path | None:
         """The earlier assignment's scorer is learnt once. After that, the earlier assignment may change or go."""
         key = stored.details().earlier
-        earlier = self.store.find(key) if key else None
-        if earlier and not stored.earlier_scorer.is_dir():
-            its_start = earlier.earlier_scorer if earlier.earlier_scorer.is_dir() else None
-            with caching_in(earlier.cache):
-                scorer = learning.train_on_class(
-                    earlier.load(), self._recipe_for(earlier).but(head_only=True), its_start
-                )
-            if scorer and not scorer.is_unfit:
-                unfinished = stored.folder / ".earlier"
-                shutil.rmtree(unfinished, ignore_errors=True)
-                scorer.save(unfinished)
-                unfinished.rename(stored.earlier_scorer)
         if key and not stored.earlier_scorer.is_dir():
-            stored.forget_earlier()
+            cause = "has been deleted"
+            with suppress(Gone):
+                if earlier := self.store.find(key):
+                    cause = self._learn_earlier(earlier, stored.earlier_scorer)
+            if not stored.earlier_scorer.is_dir():
+                stored.forget_earlier(
+                    f"The earlier assignment {cause}, so the computer learns from this one's marks alone."
+                )
         return stored.earlier_scorer if stored.earlier_scorer.is_dir() else None
+
+    def _learn_earlier(self, earlier: StoredAssignment, folder: Path) -> str:
+        """Save its head in this folder. Return what to say of it if that cannot be done."""
+        its_start = earlier.earlier_scorer if earlier.earlier_scorer.is_dir() else None
+        with caching_in(earlier.cache):
+            scorer = learning.train_on_class(earlier.load(), self._recipe_for(earlier).but(head_only=True), its_start)
+        if scorer and not scorer.is_unfit:
+            _save_whole(scorer, folder)
+        return "gave a scorer that was not fit to use" if scorer else "has too few marks to learn from"
 
     def _save(self, stored: StoredAssignment, state: State, job: Job) -> None:
         job.doing = "Saving the scorer"
@@ -203,9 +252,9 @@ class Worker:
             scorer = self._scorer_for(stored, state, stored.load())
             if not (scorer and scorer.result):
                 raise InputError("There are too few of your marks to learn from, so no scorer was saved.")
-            scorer.save(self.registry.folder / str(state.to_save_as))
+            _save_whole(scorer, self.registry.folder / str(state.to_save_as))
         finally:
-            stored.set_to_save_as(None)
+            stored.set_progress(to_save_as=None)
 
     def _prepare(self, stored: StoredAssignment, state: State, job: Job) -> None:
         """Any other work comes first, and this goes on afterwards."""
@@ -215,11 +264,11 @@ class Worker:
         ]
         tasks += [partial(self._encode, stored, sentences) for sentences in texts_to_encode(assignment)]
         for done, task in enumerate(tasks):
-            if job.stop or stored.key in self._wanted or stored.state() != state:
+            if job.stop or stored.state() != state:
                 return
             job.share = done / len(tasks)
             task()
-        self._to_prepare.discard(stored.key)
+        stored.set_progress(wants_feedback=False)
 
     def _encode(self, stored: StoredAssignment, sentences: list[str]) -> None:
         if self.offers_fault or self.sentences.has(stored.cache, sentences):
@@ -239,21 +288,20 @@ class Worker:
         recipe = self._recipe_for(stored)
         folder = Path(recipe.encoder)
         encoder = str(folder.resolve()) if folder.is_dir() else recipe.encoder
-        stored.set_reading(encoder, recipe.pooling, recipe.precision)
+        reading = Reading(encoder, recipe.pooling, recipe.precision)
         scores = {essay.row: essay.score if scorer else None for essay in assignment.essays}
-        self._to_prepare.add(stored.key)
-        stored.set_scores(scores, assignment.scheme, state.revision, scorer.result if scorer else None)
+        stored.set_scores(scores, assignment.scheme, state, scorer.result if scorer else None, reading)
 
     def _explain(self, stored: StoredAssignment, state: State, job: Job) -> None:
         """The essay that she has asked about comes first."""
         assignment = stored.load()
         left = [essay.row for essay in assignment.essays if essay.score and not essay.score.explanation]
-        row = self._wanted.get(stored.key)
+        row = state.wanted_row
         if row not in left:
-            self._wanted.pop(stored.key, None)
+            stored.set_progress(wanted_row=None)
             row = left[0] if left and state.wants_reasons else None
         if row is None:
-            stored.set_wants_reasons(False)
+            stored.set_progress(wants_reasons=False)
             return
         job.doing = "Working out reasons"
         job.share = 1 - len(left) / len(assignment.essays) if state.wants_reasons else None
@@ -261,5 +309,5 @@ class Worker:
         if not scorer:
             raise InputError("There are too few marks to learn from.")
         explained = learning.explained_score(scorer, assignment, assignment.submissions[row])
-        with stored.editing() as latest:
+        with stored.editing_essay(None, "Worked out reasons", row) as latest:
             changes.take_explanation(latest.submissions[row], explained)

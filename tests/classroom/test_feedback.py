@@ -82,7 +82,7 @@ def marked():
     texts = f"{CLEAN} We dont know.", f"{CLEAN} They dont mind rain & snow.", "Cats are good pets for a small home."
     assignment = class_with(*texts, marks=MarkScheme.of_rubric(RUBRIC))
     for essay, criteria in zip(assignment.submissions, [(3, 1), (2, 1), (1, 2)], strict=True):
-        essay.marks = [Mark(sum(criteria), criteria=criteria)]
+        essay.history = [Mark(sum(criteria), criteria=criteria)]
     return replace(assignment, title="<i>Trips")
 
 
@@ -173,5 +173,5 @@ def test_a_weak_essay_gets_only_praise_that_is_true():
         text, marks=MarkScheme.of_rubric(typed_rubric("Ideas | a | b | c | d\nOrder | a | b | c | d"))
     )
     for criteria, strength in (((2, 1), "Your strongest criterion is Ideas."), ((1, 1), None)):
-        assignment.submissions[0].marks = [Mark(sum(criteria), criteria=criteria)]
+        assignment.submissions[0].history = [Mark(sum(criteria), criteria=criteria)]
         assert ClassFeedback(replace(assignment)).sheet_of(assignment.submissions[0]).strength == strength

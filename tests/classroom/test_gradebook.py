@@ -58,11 +58,7 @@ def test_a_workbook_a_zip_and_a_class_list_give_a_gradebook(run, lettered):
         ("Gus Ty", "It could not be read"),
     ]
     reasons = dict(checks)
-    assert (
-        "Doubled" in reasons["Flo Su"]
-        and "Unmatched" in reasons["'=stranger.txt"]
-        and "=stranger" in reasons["Ann Lee"]
-    )
+    assert "Doubled" in reasons["Flo Su"] and "Unmatched" in reasons["'=stranger"] and "=stranger" in reasons["Ann Lee"]
     for name, score in zip(NAMES, expected, strict=False):
         assert ("pass mark" in reasons.get(name, "")) == (score["score_low"] < 3 <= score["score_high"])
 

@@ -126,7 +126,7 @@ def test_a_note_beside_a_scan_is_not_the_essay():
 def test_with_no_list_each_pupil_has_one_row():
     files = {"Ann Lee.txt": essay(9), "Ann Lee (1).txt": "Sorry it is late.", "8B/Ann Lee.txt": essay(4)}
     files |= {f"essay{number}.txt": essay(number) for number in (1, 2)}
-    expected = [["8B/Ann Lee.txt", "4"], ["Ann Lee.txt", "9"], ["essay1.txt", "1"], ["essay2.txt", "2"]]
+    expected = [["8B/Ann Lee", "4"], ["Ann Lee", "9"], ["essay1", "1"], ["essay2", "2"]]
     assert [row[:2] for row in gradebook_of(class_of(files))[1:]] == expected
     namesakes = class_of(f"name,essay\nAnn Lee,{essay(3)}\nAnn Lee,{essay(4)}\n")
     assert filled(namesakes, 1) == ["3", "4"] and kinds_of_check(namesakes) == {0: ["namesake"], 1: ["namesake"]}

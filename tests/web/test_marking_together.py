@@ -57,29 +57,6 @@ def test_a_rubric_s_marks_add_up_and_everyone_has_a_sheet(marked):
     assert client.get(f"{address}/rubric.csv").content.decode("utf-8-sig").splitlines() == RUBRIC.splitlines()
 
 
-def test_two_markers_mark_one_essay_unseen_and_then_agree(open_school):
-    client = open_school("school")
-    address = start(client, ESSAYS[:8], rubric="argument")
-    client.post(f"{address}/markers/for_all").raise_for_status()
-    offered = []
-    for name, criteria in (("Ms A", [1, 1, 1]), ("Mr B", [4, 3, 3])):
-        client.post(f"{address}/marker", data={"name": name})
-        marking = client.get(f"{address}/mark")
-        offered.append(int(marking.url.path.rsplit("/")[-1]))
-        assert "You gave this" not in marking.text
-        give(client, address, offered[-1], criteria).raise_for_status()
-    row = offered[0]
-    assert offered == [row, row] and "Ms A gave 3, Mr B gave 10" in client.get(f"{address}/markers").text
-    wait_until_idle(client, address)
-    assert downloaded_rows(client, address)[row]["mark"] == "7"
-
-    give(client, address, row, [2, 2, 2], version=2, then="stay").raise_for_status()
-    wait_until_idle(client, address)
-    assert (
-        downloaded_rows(client, address)[row]["mark"] == "6" and "gave 3" not in client.get(f"{address}/markers").text
-    )
-
-
 def test_next_term_starts_from_the_rubric_the_comments_and_the_marks(marked):
     client, earlier = marked
     address = start(client, ESSAYS[20:30], earlier=earlier.rsplit("/")[-1])

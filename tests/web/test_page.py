@@ -11,6 +11,7 @@ from axe_playwright_python.sync_playwright import Axe
 from documents import WRITERS, zipped
 from helpers import sample_rows, without_a_browser, write_rows
 from playwright.sync_api import expect, sync_playwright
+from school import PASSWORD
 
 from benchmarks.speed.serving import server
 from essay_scoring import EssayScorer
@@ -128,7 +129,8 @@ def test_from_a_zip_to_a_gradebook_through_a_kill(browser, serving):
         page.get_by_label("cannot be undone").check()
         click(page, "Delete it")
         expect(page.get_by_text("None yet")).to_be_visible()
-    assert [path for path in Path("school").rglob("*") if path.is_file()] == [] and asked == {"//127.0.0.1"}
+    (left,) = [path for path in Path("school").rglob("*") if path.is_file()]
+    assert left.name == "school.sqlite" and b"Pupil A" not in left.read_bytes() and asked == {"//127.0.0.1"}
 
 
 def test_the_sample_and_a_sheet_with_a_saved_scorer(browser, serving, saved):
@@ -266,7 +268,7 @@ def test_reload_back_double_submits_and_two_tabs(browser, serving):
         click(page, "Write them so")
         expect(page.get_by_text("6 is written as 12")).to_be_visible()
         page.goto(address)
-        expect(page.get_by_role("listitem")).to_have_count(1)
+        expect(page.locator("li a[href*='/assignments/']")).to_have_count(1)
 
 
 SELECT = """(words) => {
@@ -355,3 +357,60 @@ def test_the_sample_shows_feedback_markers_copies_and_redrafts(browser, serving)
         owners = [re.findall(r"Sample \d+", paper.get_textpage().get_text_range()) for paper in printed]
         assert len(printed) > 48 and all(len(set(found)) == 1 for found in owners)
         assert list(dict.fromkeys(found[0] for found in owners)) == names
+
+
+def test_two_people_mark_in_two_browsers(browser, serving):
+    write_rows("a.csv", [{"name": f"Pupil {i}", "essay": row["essay"]} for i, row in enumerate(sample_rows()[:4])])
+    head, marker = browser.new_page(), browser.browser.new_context().new_page()
+    with serving() as (address, _):
+        head.goto(address)
+        head.get_by_label("Drop the essays").set_input_files("a.csv")
+        head.get_by_label("Your marks").fill("1 to 6")
+        click(head, "Read the essays")
+        click(head, "Yes, go on")
+        head.wait_for_url("**/mark/*")
+        essay, pupil = head.url, head.locator("h1").inner_text()
+        type_mark(head, "2")
+        click(head, "Invite colleagues")
+        head.get_by_label("Your own name").fill("Ms Head")
+        head.get_by_label("A password for yourself").fill(PASSWORD)
+        expect(head.get_by_label("Let other computers")).not_to_be_checked()
+        head.get_by_label("The colleague's name").fill("Mr Mark")
+        accessible(head)
+        click(head, "Make their link")
+        link = head.get_by_label("One-time link").input_value()
+        accessible(head)
+
+        marker.goto(essay)
+        expect(marker.locator("h1")).to_have_text("Sign in")
+        accessible(marker)
+        marker.goto(link)
+        marker.get_by_label("Password").fill(PASSWORD)
+        click(marker, "Save it, and sign in")
+        expect(marker.get_by_text("You are a marker.")).to_be_visible()
+        marker.goto(essay)
+        expect(marker.get_by_role("link", name="Download and more")).to_have_count(0)
+        marker.get_by_role("button", name="5", exact=True).click()
+        expect(marker.get_by_role("status")).to_have_text(f"Saved: {pupil} has 5.")
+
+        head.goto(essay.replace("/mark/", "/essays/"))
+        expect(head.get_by_text("Ms Head gave 2. Mr Mark gave 5.")).to_be_visible()
+        head.get_by_role("button", name="4", exact=True).click()
+        expect(head.locator(".big")).to_have_text("4 Agreed by you")
+        marker.goto(head.url)
+        expect(marker.locator(".big")).to_have_text("4 Agreed by Ms Head")
+        for screen, heading in (
+            ("Why this mark?", f"{pupil}: 4 out of 6"),
+            ("All their work", pupil),
+            ("History", "History"),
+        ):
+            head.goto(marker.url)
+            click(head, screen)
+            expect(head.locator("h1")).to_have_text(heading)
+            accessible(head)
+        click(head, "Undo")
+        marker.reload()
+        expect(marker.locator(".big")).to_have_text("4 Ms Head and Mr Mark")
+        click(marker, "Sign out")
+        marker.goto(essay)
+        expect(marker.locator("h1")).to_have_text("Sign in")

@@ -4,8 +4,6 @@ import html
 import io
 import mimetypes
 import re
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import openpyxl
@@ -18,7 +16,6 @@ from essay_scoring import InputError, Recipe
 from essay_scoring.cli.arguments import parse_command
 from essay_scoring.web.messages import for_teacher
 from essay_scoring.web.server import create_app
-from essay_scoring.web.store import Store
 
 ESSAYS = [row["essay"] for row in sample_rows()]
 MARKS = [row["domain1_score"] for row in sample_rows()]
@@ -78,7 +75,7 @@ def test_from_an_upload_to_a_gradebook_and_deletion(client):
     assert refused.status_code == 422 and "is not one of your marks: 2 to 12" in refused.text
     assert 'name="mark" value="13"' in refused.text
     for row in [*range(7), 6]:
-        assert f"Saved: Pupil {row}.txt has {MARKS[row]}." in save(row, mark=MARKS[row], then="next").text
+        assert f"Saved: Pupil {row} has {MARKS[row]}." in save(row, mark=MARKS[row], then="next").text
     assert (save(0, mark="2").status_code, save(99, mark="2").status_code) == (409, 404)
     assert "has no mark of yours" in save(6, version=1, then="remove").text
     for _ in range(2):
@@ -89,14 +86,14 @@ def test_from_an_upload_to_a_gradebook_and_deletion(client):
     book = downloaded_rows(client, address)
     assert [row["marked_by"] for row in book] == ["teacher"] * 6 + ["scorer"] * 4 + ["", "scorer"]
     assert [row["mark"] for row in book[:6]] == MARKS[:6]
-    assert "could not be read" in book[10]["to_check"] and "the same as Pupil 0.txt" in book[11]["to_check"]
+    assert "could not be read" in book[10]["to_check"] and "the same as Pupil 0" in book[11]["to_check"]
     assert "words were read" in client.get(f"{address}/essays/8").text
     assert client.get(f"{address}/feedback").text.count("<article") == 11
     assert "12 pupils. 6 marked by you and 5 by the computer" in text_of(client.get("/"))
 
     class_list = ("list.csv", b"Name,Grade\nPupil 0,\nPupil Absent,\n")
     finishing = text_of(client.post(f"{address}/roster", files={"roster": class_list}))
-    assert "Pupil Absent: Missing." in finishing and f"Pupil 1.txt ({MARKS[1]}): Unmatched." in finishing
+    assert "Pupil Absent: Missing." in finishing and f"Pupil 1 ({MARKS[1]}): Unmatched." in finishing
     assert [row["Grade"] for row in downloaded_rows(client, address)] == [MARKS[0], ""]
 
     assert "was not deleted" in client.post(f"{address}/discard").text
@@ -210,8 +207,10 @@ def test_the_columns_and_the_scale_change_later(client):
     assert year8.marks() == given
 
     refused = year8.post("/settings", title="Mine", marks="1 to 4")
-    assert refused.status_code == 422 and "Pupil 3 has 5" in refused.text and 'value="Mine"' in refused.text
-    assert "are 0 to 50" in year8.post("/settings", title="Mine", marks="out of 50", pass_mark="20").text
+    assert refused.status_code == 422 and "not among 1 to 4: 5" in refused.text and 'value="Mine"' in refused.text
+    assert (
+        "are 0 to 50" in year8.post("/settings", title="Mine", marks="out of 50", pass_mark="20", convert="as_is").text
+    )
     assert year8.marks() == given and "Mine" in client.get("/").text
 
 
@@ -275,15 +274,6 @@ def test_the_system_s_type_for_scripts_is_not_trusted(small_encoder):
     assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
 
 
-def test_a_later_store_is_refused():
-    with Store(Path()).draft("a") as assignment:
-        pass
-    with closing(sqlite3.connect(assignment.folder / "assignment.sqlite")) as db:
-        db.execute("PRAGMA user_version = 4")
-    with pytest.raises(InputError, match="Upgrade"):
-        assignment.state()
-
-
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
@@ -305,4 +295,4 @@ def test_a_class_keeps_its_precision_when_the_default_changes(small_encoder):
     (stored,) = app.state.worker.store.all()
     app.state.worker.page_recipe = Recipe.frozen(encoder="another", precision="fp32")
     pupils.post("/essays/9", version=0, mark=MARKS[9]).raise_for_status()
-    assert all(pupils.marks().values()) and stored.reading()["precision"] == "int8"
+    assert all(pupils.marks().values()) and stored.state().reading.precision == "int8"

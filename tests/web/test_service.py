@@ -55,7 +55,6 @@ def test_scores_are_the_api_s_whatever_else_is_in_the_batch(client_for):
     ]
     assert 'essay_scoring_flags_total{flag="empty",scorer="head"} 5.0' in client.get("/metrics").text
     assert "/v1/scorers/{name}/score" in client.get("/openapi.json").json()["paths"]
-    assert not Path("scorers/.assignments").exists()
 
 
 def test_scorers_share_one_encoder_and_none_of_their_code_runs(client_for):
@@ -235,7 +234,7 @@ def test_an_accelerator_is_used_from_one_thread_and_not_in_int8(client_for, smal
     client.post(f"{address}/check", data={"text": 1}).raise_for_status()
     score(client, "whole", mixed_texts()).raise_for_status()
     wait_until_idle(client, address)
-    assert len(threads) == 1 and its_worker.store.all()[0].reading()["precision"] == "fp32"
+    assert len(threads) == 1 and its_worker.store.all()[0].state().reading.precision == "fp32"
 
 
 def test_it_works_under_a_sub_path_behind_tls_with_any_token(client_for):
@@ -270,7 +269,7 @@ def test_a_browser_gets_a_progress_bar_until_the_download_ends(client_for, monke
 
 def test_a_connection_sends_each_reply_at_once():
     with (
-        starting_up.listening_socket(ServerSettings(port=0)) as listener,
+        starting_up.listening_socket(Path(), ServerSettings(port=0)) as listener,
         socket.create_connection(listener.getsockname()),
     ):
         accepted, _ = listener.accept()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.records import Comment, FeedbackSettings, Note, Span, Submission
 from essay_scoring.errors import InputError
+from essay_scoring.files import digest
 from essay_scoring.reading.typography import PlainText, in_plain_characters
 
 LONGEST_COMMENT = 1000
@@ -75,6 +76,11 @@ def allow_words(assignment: Assignment, words: list[str]) -> None:
     """Allow these words for the whole class."""
     allowed = (" ".join(word.lower().split()) for word in words)
     assignment.feedback.known_words = sorted({*assignment.feedback.known_words, *filter(None, allowed)})
+
+
+def sheet_version(essay: Submission) -> str:
+    """This changes whenever someone edits the sheet's words."""
+    return digest([essay.annotations.strength, essay.annotations.next_steps])[:12]
 
 
 def edit_sheet(essay: Submission, strength: str | None, next_steps: list[str] | None) -> None:

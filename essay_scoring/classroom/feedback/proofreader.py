@@ -2,12 +2,14 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from essay_scoring.errors import SaveError
 from essay_scoring.files import digest, write_atomically
 
 OTHER_DIALECT = "OtherDialect"  # as a rule's name, for "color" in a British class
@@ -72,7 +74,9 @@ def lints_in(text: str, dialect: str | None, folder: Path | None = None) -> list
         return _lints(text, dialect)
     path = folder / f"lints-{digest([FORMAT_VERSION, _version(), dialect, text])[:32]}.json"
     if not path.is_file():
-        write_atomically(path, json.dumps(list(map(astuple, _lints(text, dialect)))).encode())
+        with suppress(SaveError):  # on a full disk they are found again next time
+            write_atomically(path, json.dumps(list(map(astuple, _lints(text, dialect)))).encode())
+        return _lints(text, dialect)
     return [Lint(rule, start, end, tuple(mended)) for rule, start, end, mended in json.loads(path.read_bytes())]
 
 

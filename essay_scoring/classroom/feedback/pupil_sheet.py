@@ -52,6 +52,8 @@ class SheetNote:
     place: int  # in the bank
     span: Span | None
     number: int | None  # beside its passage
+    by: str | None = None
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,17 @@ class PupilSheet:
 
 
 class ClassFeedback:
-    """With a `folder`, each essay is proofread only once. No essay's sheet waits for another's."""
+    """With a `folder`, each essay is proofread only once. An excerpt of a class needs the whole class's `words`."""
 
-    def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
-        self.assignment, self.folder = assignment, folder
+    def __init__(self, assignment: Assignment, folder: Path | None = None, words: ClassWords | None = None) -> None:
+        self.assignment, self.folder, self._known_words = assignment, folder, words
 
     @cached_property
     def _words(self) -> ClassWords:
         """The class's words. A late essay's are not among them, so that adding one changes no other sheet."""
-        return class_words(tuple(essay.shown for essay in self.assignment.submissions if not essay.is_late))
+        return self._known_words or class_words(
+            tuple(essay.shown for essay in self.assignment.submissions if not essay.is_late)
+        )
 
     @cached_property
     def _given_words(self) -> set[str]:
@@ -118,7 +122,11 @@ class ClassFeedback:
         comments, notes, number = self.assignment.feedback.comments, [], 0
         for note in sorted(essay.annotations.notes, key=lambda note: note.span or (-1, -1)):
             number += bool(note.span)
-            notes.append(SheetNote(comments[note.comment], note.comment, note.span, number if note.span else None))
+            notes.append(
+                SheetNote(
+                    comments[note.comment], note.comment, note.span, number if note.span else None, note.by, note.time
+                )
+            )
         return notes
 
     def sheet_of(self, essay: Submission) -> PupilSheet:

@@ -4,8 +4,9 @@ import logging
 from pathlib import Path
 
 from essay_scoring.classroom.assignment import Assignment
+from essay_scoring.classroom.given_marks import marks_of_sheet
 from essay_scoring.classroom.moderation import about_marker, essays_for_all, to_discuss
-from essay_scoring.classroom.records import Author, Mark, Submission
+from essay_scoring.classroom.records import Author, Submission
 from essay_scoring.classroom.scoring.inputs import scheme_of
 from essay_scoring.data.corpus import Corpus
 from essay_scoring.data.formats import write_table
@@ -21,9 +22,9 @@ def _marked_class(corpus: Corpus, split: Split) -> Assignment:
     essays = {essay["where"]: essay for part in split.parts.values() for essay in part}
     submissions = []
     for row, essay in enumerate(essays.values()):
-        marks = [Mark(mark["score"], "teacher", tuple(mark["criteria"]), mark["marker"]) for mark in essay["marks"]]
+        marks = marks_of_sheet(essay["marks"])
         author = Author(essay["name"] or essay["id"])
-        submissions.append(Submission(row, author, essay["text"], essay["where"], marks=marks))
+        submissions.append(Submission(row, author, essay["text"], essay["where"], history=marks))
     return Assignment(submissions, scheme_of(corpus, split))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
+from essay_scoring.data.columns import with_matching_headings
 from essay_scoring.data.content import check_unpacked_size, parsing
 from essay_scoring.data.documents.capped import Cap, read_capped
 from essay_scoring.data.documents.worksheets import Worksheet, read_worksheets
@@ -65,7 +66,7 @@ def read_workbook(content: bytes, path: Path, wanted: str | None) -> Table:
     sheets = _worksheets(content, path, named)
     chosen = _named_sheets(sheets, path, wanted) if wanted else [_likely_sheet(sheets, path)]
     tables = {sheet.title: _table_of(sheet, f"{path}#{sheet.title}" if sheets[1:] else str(path)) for sheet in chosen}
-    table = stacked(str(path), tables) if len(tables) > 1 else tables[chosen[0].title]
+    table = stacked(str(path), with_matching_headings(tables)) if len(tables) > 1 else tables[chosen[0].title]
     others = [sheet.title for sheet in sheets if sheet.records and sheet.title not in tables]
     if others and not wanted:
         logger.warning(

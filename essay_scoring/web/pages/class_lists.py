@@ -14,7 +14,7 @@ from essay_scoring.classroom.gradebook import placing
 from essay_scoring.classroom.mark_columns import MarkColumn
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text
+from essay_scoring.web.pages.screens import ForTeachers, Screens, Text
 from essay_scoring.web.uploads import read_class_list
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
@@ -61,33 +61,34 @@ def _go_on(screens: Screens, has_more_to_say: bool = False) -> Response:
 
 
 @router.get("/class_list")
-def class_list(screens: ItsScreens) -> Response:
+def class_list(screens: ForTeachers) -> Response:
     return _show(screens)
 
 
 @router.post("/roster")
-def set_class_list(screens: ItsScreens, roster: UploadFile) -> Response:
+def set_class_list(screens: ForTeachers, roster: UploadFile) -> Response:
     try:
-        new = ClassList(read_class_list((roster.filename or "", roster.file), screens.stored.folder))
+        with screens.worker.store.scratch() as folder:
+            new = ClassList(read_class_list((roster.filename or "", roster.file), folder))
     except InputError as error:
         return _show(screens, error)
-    with screens.stored.editing() as assignment:
+    with screens.editing("Gave a class list") as assignment:
         changes.set_class_list(assignment, new)
-    # Canvas and Blackboard have a column for each piece of work, and only she knows which this is.
-    return _go_on(screens, new.platform in ("Canvas", "Blackboard") and bool(new.columns_to_offer))
+    # Most platforms have a column for each piece of work, and only she knows which this is.
+    return _go_on(screens, new.platform not in (None, "Moodle") and bool(new.columns_to_offer))
 
 
 @router.post("/class_list/remove")
-def remove_class_list(screens: ItsScreens) -> Response:
-    with screens.stored.editing() as assignment:
+def remove_class_list(screens: ForTeachers) -> Response:
+    with screens.editing("Removed the class list") as assignment:
         changes.set_class_list(assignment, None)
     return _go_on(screens)
 
 
 @router.post("/class_list/column")
-def choose_column(screens: ItsScreens, column: Text) -> Response:
+def choose_column(screens: ForTeachers, column: Text) -> Response:
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Chose the class list's column") as assignment:
             if assignment.class_list and column != assignment.grade_column:
                 assignment.class_list.mark_column(column)
                 assignment.grade_column, assignment.conversion, assignment.feedback.column = column, None, None
@@ -97,10 +98,10 @@ def choose_column(screens: ItsScreens, column: Text) -> Response:
 
 
 @router.post("/class_list/conversion")
-def choose_conversion(screens: ItsScreens, rule: Text, mark: Annotated[list[str] | None, Form()] = None) -> Response:
+def choose_conversion(screens: ForTeachers, rule: Text, mark: Annotated[list[str] | None, Form()] = None) -> Response:
     """`rule` is proportion, as_is, or "own" with the list's `mark` for each of hers."""
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Chose how marks are converted") as assignment:
             scheme = assignment.scheme
             own = dict(zip(map(scheme.format, scheme.scale.scores), mark or [], strict=False))
             assignment.conversion = next((known for known in RULES if known == rule), own)
@@ -109,3 +110,10 @@ def choose_conversion(screens: ItsScreens, rule: Text, mark: Annotated[list[str]
     except InputError as error:
         return _show(screens, error, mark)
     return _go_on(screens)
+
+
+@router.post("/class_list/use_ours")
+def use_our_marks(screens: ForTeachers) -> Response:
+    with screens.editing("Replaced all of the class list's marks") as assignment:
+        changes.replace_list_marks(assignment)
+    return screens.go_to("/finish")

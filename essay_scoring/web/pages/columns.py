@@ -12,7 +12,8 @@ from essay_scoring.data.language import MULTILINGUAL_ENCODER, other_language
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.web.pages.class_lists import list_questions
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, redirect
+from essay_scoring.web.pages.screens import ForTeachers, Screens, Text, redirect
+from essay_scoring.web.store.erasing import delete_assignment
 
 ROLES = {
     "text": "The essays",
@@ -63,7 +64,7 @@ ItsForm = Annotated[ChoicesForm, Depends()]
 
 def show_columns(screens: Screens, choices: Choices | None = None, error: EssayScoringError | None = None) -> Response:
     assignment, upload, stored_choices = screens.stored.load(), screens.stored.upload(), screens.stored.choices()
-    choices = choices or stored_choices or upload.guessed_choices()
+    choices = choices or stored_choices or screens.stored.ticks() or upload.guessed_choices()
     table, tally, partly_marked = upload.table(choices), None, []
     try:
         if assignment.scheme.rubric:
@@ -95,41 +96,41 @@ def _take(screens: Screens, form: ChoicesForm, then: str) -> Response:
     try:
         choices, is_seen = form.choices(screens.stored.upload())
         if form.preview or not is_seen:
+            screens.stored.set_ticks(choices)
             return show_columns(screens, choices)
-        screens.stored.read_upload(choices)
+        screens.stored.read_upload(screens.me, choices)
     except InputError as error:
         return show_columns(screens, choices, error)
     return screens.go_to(then)
 
 
 @router.get("/check")
-def check(screens: ItsScreens) -> Response:
+def check(screens: ForTeachers) -> Response:
     return screens.go_to() if screens.stored.choices() else show_columns(screens)
 
 
 @router.post("/check")
-def confirm(screens: ItsScreens, form: ItsForm) -> Response:
+def confirm(screens: ForTeachers, form: ItsForm) -> Response:
     """Confirm the columns only once. A second time is a double click, or is from an old tab."""
     then = "" if screens.stored.details().scorer else "/mark"
     return screens.go_to(then) if screens.stored.choices() else _take(screens, form, then)
 
 
 @router.get("/columns")
-def columns(screens: ItsScreens) -> Response:
+def columns(screens: ForTeachers) -> Response:
     return show_columns(screens)
 
 
 @router.post("/columns")
-def change_columns(screens: ItsScreens, form: ItsForm) -> Response:
+def change_columns(screens: ForTeachers, form: ItsForm) -> Response:
     return _take(screens, form, "/pupils")
 
 
 @router.post("/discard")
-def start_again(key: str, worker: TheWorker) -> Response:
+def start_again(screens: ForTeachers) -> Response:
     """An old tab may still offer this once the class has marks."""
-    stored = worker.store.find(key)
-    if stored and stored.choices():
-        return redirect(f"/assignments/{key}/finish?kept=yes")
-    if stored:
-        worker.delete(stored)
+    if screens.stored.choices():
+        return screens.go_to("/finish?kept=yes")
+    with screens.worker.paused():
+        delete_assignment(screens.worker.store, screens.stored)
     return redirect("/")

@@ -1,5 +1,6 @@
 """Comments on an essay, the places that are offered for them, and the errors that were found in it."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -15,10 +16,12 @@ from essay_scoring.classroom.feedback.pupil_sheet import SheetNote, noted_passag
 from essay_scoring.classroom.feedback.writing_errors import WritingError
 from essay_scoring.classroom.records import Note, Span, Submission
 from essay_scoring.errors import EssayScoringError, InputError
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, own_screen, submission_at
-from essay_scoring.web.store import Gone
+from essay_scoring.web.pages.screens import ForTeachers, ItsScreens, Screens, Text, own_screen, submission_at
+from essay_scoring.web.store.staff import Gone
 
 MOST_OFFERS, MOST_PLACES = 3, 12  # on an essay, and for a comment
+
+NOTE_CHANGES = {"attach": "Added a comment", "decline": "Took off or declined a comment"}
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -78,7 +81,7 @@ def _banked(assignment: Assignment, comment: int) -> int:
     return comment
 
 
-def _annotate(assignment: Assignment, essay: Submission, form: NoteForm) -> None:
+def _annotate(assignment: Assignment, essay: Submission, form: NoteForm, by: str) -> None:
     span = form.span_in(essay)
     if form.action == "dismiss" and span:
         comments.dismiss(essay, span)
@@ -89,7 +92,7 @@ def _annotate(assignment: Assignment, essay: Submission, form: NoteForm) -> None
     elif form.action in ("attach", "decline"):
         is_new = form.comment is None
         comment = comments.banked(assignment, form.text, bool(form.praise)) if is_new else form.comment or 0
-        note = Note(_banked(assignment, comment), span)
+        note = Note(_banked(assignment, comment), span, by, time.time())
         (comments.attach if form.action == "attach" else comments.decline)(essay, note)
     else:
         raise InputError("That is nothing that can be done with a note.")
@@ -98,10 +101,12 @@ def _annotate(assignment: Assignment, essay: Submission, form: NoteForm) -> None
 @router.post("/essays/{row}/notes")
 def annotate(screens: ItsScreens, row: int, form: Annotated[NoteForm, Depends()]) -> Response:
     try:
-        with screens.stored.editing() as assignment:
-            _annotate(assignment, submission_at(assignment, row), form)
+        with screens.stored.editing_essay(
+            screens.me, NOTE_CHANGES.get(form.action, "Changed which errors are shown"), row
+        ) as assignment:
+            _annotate(assignment, submission_at(assignment, row), form, screens.me.name)
     except InputError as error:
-        return screens.show("fault", own_screen(form.back), screens.stored.load(), error)
+        return screens.show("fault", own_screen(form.back), screens.stored.excerpt(), error)
     return screens.go_to(own_screen(form.back, f"/essays/{row}"))
 
 
@@ -119,9 +124,9 @@ def places_for(screens: ItsScreens, comment: int) -> Response:
 
 
 @router.post("/comments/{comment}")
-def reword(screens: ItsScreens, comment: int, text: Text = "", praise: Text = "") -> Response:
+def reword(screens: ForTeachers, comment: int, text: Text = "", praise: Text = "") -> Response:
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Reworded a comment") as assignment:
             comments.reword(assignment, _banked(assignment, comment), text, bool(praise))
     except InputError as error:
         return _show_comment(screens, comment, error, text=text)

@@ -1,11 +1,11 @@
 """One essay: looking at it, giving it a mark, and putting anything about it right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response, UploadFile
 
-from essay_scoring.classroom import changes
+from essay_scoring.classroom import changes, marking
 from essay_scoring.classroom.assignment import Assignment
 from essay_scoring.classroom.changes import Conflict
 from essay_scoring.classroom.checks import HOLDING_BACK, is_accepted
@@ -14,8 +14,23 @@ from essay_scoring.classroom.records import Submission
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.web.pages.commenting import essay_notes
 from essay_scoring.web.pages.marking import show_marking
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, shown_checks, submission_at
+from essay_scoring.web.pages.screens import ForTeachers, ItsScreens, Screens, Text, shown_checks, submission_at
 from essay_scoring.web.uploads import read_one_essay
+
+SENDER = "sender of "  # a row; this names a pupil whose essay is now another's
+CHANGES = {
+    "accept": "Answered a check",
+    **dict.fromkeys(["assign", "assign_beside"], "Gave an essay to another pupil"),
+    "rename": "Renamed an essay",
+    "unassign": "Gave an essay back",
+    "choose": "Chose which essay counts",
+    "redraft": "Called an essay a redraft",
+    "join": "Joined essays",
+    "remove": "Left an essay out",
+    "restore": "Put an essay back",
+    "replace_list_mark": "Replaced the class list's mark",
+    "keep_list_mark": "Kept the class list's mark",
+}
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -55,6 +70,7 @@ def _show(
         alike=[other for other in similar if other.marks],
         is_saved=is_saved,
         typed=typed,
+        is_for_agreeing=screens.may_manage and marking.would_be_agreed(essay, screens.me.name),
     )
 
 
@@ -69,17 +85,20 @@ def save_mark(
     then: Text = "",
 ) -> Response:
     """`then` is skip, remove, next or stay. Only with next is the mark given without sight of any other."""
+    name, what = screens.me.name, {"skip": "Skipped an essay", "remove": "Took a mark away"}.get(then, "Gave a mark")
     try:
-        with screens.stored.editing() as assignment:
+        with screens.stored.editing_essay(screens.me, what, row) as assignment:
             essay = submission_at(assignment, row)
-            marker = screens.marker if then == "next" else changes.marker_with_the_last_word(essay, screens.marker)
-            if then == "remove" and essay.mark_by(screens.marker) and not essay.mark_by(""):
-                marker = screens.marker
+            if assignment.final_training_marks and not screens.may_manage:
+                raise InputError("The marks are final, so only the class's teachers can change one.")
+            is_agreed = (
+                bool(essay.agreed_mark) if then == "remove" else then != "next" and marking.would_be_agreed(essay, name)
+            )
             if then == "skip":
                 essay.is_skipped = True
             else:
                 given = None if then == "remove" else assignment.scheme.mark_from(choice or mark, criterion or [])
-                changes.give_mark(assignment, essay, marker, given, version)
+                marking.give_mark(essay, name, given, version, is_agreed and screens.may_manage)
     except (Conflict, InputError) as error:
         if then == "next":
             return show_marking(screens, row, None, error, mark=choice or mark, criteria=criterion)
@@ -113,6 +132,9 @@ def _change(assignment: Assignment, essay: Submission, form: ChangeForm) -> Subm
             if form.class_list != (assignment.class_list and assignment.class_list.checksum):
                 raise Conflict("The class list has changed since you opened this. Look again.")
             changes.assign(assignment, essay, form.row)
+        case "assign_beside" if form.value.startswith(SENDER):
+            sent = replace(form, value=form.value.removeprefix(SENDER)).row
+            changes.assign_to_sender(assignment, essay, submission_at(assignment, sent))
         case "assign_beside":
             changes.assign_beside(assignment, essay, submission_at(assignment, form.row))
         case "rename":
@@ -137,9 +159,9 @@ def _change(assignment: Assignment, essay: Submission, form: ChangeForm) -> Subm
 
 
 @router.post("/essays/{row}/change")
-def change(screens: ItsScreens, row: int, form: Annotated[ChangeForm, Depends()]) -> Response:
+def change(screens: ForTeachers, row: int, form: Annotated[ChangeForm, Depends()]) -> Response:
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing(CHANGES.get(form.action, ""), row) as assignment:
             essay = _change(assignment, submission_at(assignment, row), form)
     except (Conflict, InputError) as error:
         return _show(screens, row, error, name=form.value if form.action == "rename" else "")
@@ -148,7 +170,7 @@ def change(screens: ItsScreens, row: int, form: Annotated[ChangeForm, Depends()]
 
 @router.post("/essays/{row}/text")
 def replace_text(
-    screens: ItsScreens, row: int, text: Text = "", file: UploadFile | None = None, redraft: Text = ""
+    screens: ForTeachers, row: int, text: Text = "", file: UploadFile | None = None, redraft: Text = ""
 ) -> Response:
     try:
         new_text, fault = text, None
@@ -156,7 +178,7 @@ def replace_text(
             if text.strip():
                 raise InputError("Paste the text or choose a file, but not both.")
             new_text, fault = read_one_essay((file.filename, file.file))
-        with screens.stored.editing() as assignment:
+        with screens.editing("Added a redraft" if redraft else "Replaced an essay's text", row) as assignment:
             take = changes.add_redraft if redraft else changes.replace_text
             essay = take(assignment, submission_at(assignment, row), new_text, fault)
     except InputError as error:
@@ -166,5 +188,6 @@ def replace_text(
 
 @router.post("/essays/{row}/reasons")
 def ask_for_reasons(screens: ItsScreens, row: int) -> Response:
-    screens.worker.explain_soon(screens.stored, row)
+    submission_at(screens.stored.excerpt([row]), row)
+    screens.stored.set_progress(wanted_row=row)
     return screens.go_to(f"/essays/{row}")

@@ -1,17 +1,32 @@
 """Finalising the marks, taking them away, adding a late essay and deleting the assignment."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Response
 
 from essay_scoring.classroom import changes
 from essay_scoring.classroom.changes import Conflict
+from essay_scoring.classroom.checks import missing
 from essay_scoring.classroom.feedback.pages import texts_for_gradebook
 from essay_scoring.classroom.feedback.pupil_sheet import ClassFeedback
+from essay_scoring.classroom.gradebook import entries_of
 from essay_scoring.classroom.sheets import gradebook_bytes, gradebook_sheet
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.files import digest
 from essay_scoring.web.pages.class_lists import list_questions
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, TheWorker, download, redirect, shown_checks
-from essay_scoring.web.store import Download
+from essay_scoring.web.pages.screens import (
+    ForTeachers,
+    Me,
+    Screens,
+    Text,
+    TheWorker,
+    download,
+    redirect,
+    shown_checks,
+)
+from essay_scoring.web.store.erasing import delete_assignment
+from essay_scoring.web.store.staff import Gone
+from essay_scoring.web.store.values import Download
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -31,7 +46,7 @@ def _changed_since(last: Download | None, feedback: ClassFeedback) -> list[str] 
 
 
 @router.get("/finish")
-def finish(screens: ItsScreens, kept: bool = False) -> Response:
+def finish(screens: ForTeachers, kept: bool = False) -> Response:
     if not screens.stored.choices():
         return screens.go_to("/check")
     unasked = "This class has been started, so it was not deleted. If you do want that, use Delete it, below."
@@ -44,6 +59,7 @@ def show_finish(
     assignment = screens.stored.load()
     questions = list_questions(assignment)
     can_download = not (questions and questions.question)
+    _, entries = entries_of(assignment, assignment.class_list) if assignment.class_list and can_download else (None, [])
     return screens.show(
         "finish",
         "/finish",
@@ -52,6 +68,8 @@ def show_finish(
         notice=notice,
         typed=typed,
         questions=questions,
+        missing=list(missing(assignment)),
+        not_ours=[entry for entry in entries if entry.differs and not entry.is_filled],
         checks=shown_checks(assignment),
         changed=_changed_since(screens.stored.last_download(), screens.feedback(assignment)) if can_download else None,
         scorers=list(screens.worker.registry.settings()),
@@ -59,7 +77,7 @@ def show_finish(
 
 
 @router.get("/gradebook.csv")
-def gradebook(screens: ItsScreens) -> Response:
+def gradebook(screens: ForTeachers) -> Response:
     # The state is read on both sides, so that a change between them cannot pass for learnt.
     before, assignment, after = screens.stored.state(), screens.stored.load(), screens.stored.state()
     try:
@@ -72,26 +90,26 @@ def gradebook(screens: ItsScreens) -> Response:
 
 
 @router.post("/final")
-def finalise(screens: ItsScreens, reopen: Text = "") -> Response:
+def finalise(screens: ForTeachers, reopen: Text = "") -> Response:
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Reopened the marks" if reopen else "Finalised the marks") as assignment:
             if reopen:
                 assignment.final_training_marks = None
             elif screens.stored.state().is_behind and not assignment.final_training_marks:
                 raise Conflict("Your latest changes have not been learnt yet. Finalise the marks once they have.")
             else:
                 changes.finalise(assignment)
-    except Conflict as error:
+    except (Conflict, InputError) as error:
         return show_finish(screens, error)
     return screens.go_to("/finish")
 
 
 @router.post("/essays")
-def add_late_essay(screens: ItsScreens, name: Text = "", text: Text = "") -> Response:
+def add_late_essay(screens: ForTeachers, name: Text = "", text: Text = "") -> Response:
     if not screens.stored.choices():
         return screens.go_to("/check")
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Added a late essay") as assignment:
             essay = changes.add_late_essay(assignment, name, text)
     except InputError as error:
         return show_finish(screens, error, name=name, text=text)
@@ -99,8 +117,10 @@ def add_late_essay(screens: ItsScreens, name: Text = "", text: Text = "") -> Res
 
 
 @router.post("/delete")
-def delete(key: str, worker: TheWorker) -> Response:
-    stored = worker.store.find(key)
-    if stored:
-        worker.delete(stored)
+def delete(key: str, worker: TheWorker, me: Me) -> Response:
+    """A second click finds it gone, which is what she wanted."""
+    with suppress(Gone):
+        stored, _ = worker.store.open(key, me, "head")
+        with worker.paused():
+            delete_assignment(worker.store, stored)
     return redirect("/")

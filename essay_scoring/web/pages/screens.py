@@ -1,9 +1,9 @@
 """What every screen shares: its assignment, its template and the state of the work."""
 
 import re
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Annotated, Any
-from urllib.parse import unquote
 
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -19,15 +19,14 @@ from essay_scoring.data.splitting import FEWEST_MARKS
 from essay_scoring.errors import EssayScoringError
 from essay_scoring.web.guard import root_path
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.store import Gone
+from essay_scoring.web.store.staff import Caller, Gone, Role
 from essay_scoring.web.worker import Worker
 
 Text = Annotated[str, Form()]
 
-SCREENS = re.compile(r"/(mark|finish|pupils|sheets|markers|(mark|essays|comments)/\d+)")
+SCREENS = re.compile(r"/(mark|finish|pupils|sheets|markers|history|(mark|essays|comments)/\d+)")
 MOST_BUTTONS = 13
 ENOUGH_MARKS = 25
-MARKER_COOKIE = "essay-scoring-marker"
 
 _TEMPLATES = Environment(
     loader=ChoiceLoader([PackageLoader("essay_scoring.web"), FEEDBACK_TEMPLATES]),
@@ -36,12 +35,15 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "day": lambda seconds: f"{datetime.fromtimestamp(seconds):%d %B %Y}".lstrip("0"),
+    "moment": lambda seconds: (
+        f"{datetime.fromtimestamp(seconds):%d %B %Y, %H:%M}".lstrip("0") if seconds else "Not recorded"
+    ),
     "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
 }
 
 
-def html(name: str, status: int = 200, **values: Any) -> HTMLResponse:
-    defaults: dict[str, Any] = {"error": None, "key": None, "typed": {}, "root": root_path.get()}
+def html(name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    defaults: dict[str, Any] = {"error": None, "key": None, "me": None, "typed": {}, "root": root_path.get()}
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(defaults | values), status)
 
 
@@ -60,18 +62,31 @@ def _worker(request: Request) -> Worker:
 TheWorker = Annotated[Worker, Depends(_worker)]
 
 
-class Screens:
-    """These are the screens of the assignment whose key is in the address."""
+def _caller(request: Request) -> Caller:
+    return request.state.caller
 
-    def __init__(self, key: str, worker: TheWorker, request: Request) -> None:
-        stored = worker.store.find(key)
-        if not stored:
-            raise Gone("There is no such assignment. It may have been deleted.")
-        self.worker, self.stored = worker, stored
-        self.marker = unquote(request.cookies.get(MARKER_COOKIE, ""))  # who is at this browser, if she has said
+
+Me = Annotated[Caller, Depends(_caller)]
+
+
+class Screens:
+    """These are the screens of the assignment whose key is in the address, for anyone in its class."""
+
+    needs: Role = "marker"
+
+    def __init__(self, key: str, worker: TheWorker, me: Me) -> None:
+        self.worker, self.me = worker, me
+        self.stored, self.role = worker.store.open(key, me, self.needs)
+
+    @property
+    def may_manage(self) -> bool:
+        return self.role != "marker"
+
+    def editing(self, what: str, row: int | None = None) -> AbstractContextManager[Assignment]:
+        return self.stored.editing(self.me, what, row)
 
     def feedback(self, assignment: Assignment) -> ClassFeedback:
-        return ClassFeedback(assignment, self.stored.cache)
+        return ClassFeedback(assignment, self.stored.cache, self.stored.class_words())
 
     def go_to(self, screen: str = "") -> Response:
         """Go to a screen after a change, which may have given the worker something to do."""
@@ -79,12 +94,19 @@ class Screens:
         return redirect(f"/assignments/{self.stored.key}{screen}")
 
     def show(
-        self, name: str, screen: str, assignment: Assignment, error: EssayScoringError | None = None, **values: Any
+        self,
+        name: str,
+        screen: str,
+        assignment: Assignment | None,
+        error: EssayScoringError | None = None,
+        **values: Any,
     ) -> Response:
         """`screen` is the end of its own address, which a refused form is not at."""
-        state, scheme = self.stored.state(), assignment.scheme
-        buttons = [scheme.format(score) for score in scheme.scale.scores]
-        with_text = [essay for essay in assignment.essays if essay.text.strip()]
+        state = self.stored.state()
+        if assignment:
+            scores = assignment.scheme.scale.scores
+            buttons = list(map(assignment.scheme.format, scores)) if len(scores) <= MOST_BUTTONS else []
+            values |= {"assignment": assignment, "scheme": assignment.scheme, "choices": buttons}
         return html(
             name,
             409 if isinstance(error, Conflict) else 422 if error else 200,
@@ -92,28 +114,36 @@ class Screens:
             key=self.stored.key,
             home=f"{root_path.get()}/assignments/{self.stored.key}",
             screen=screen,
-            marker=self.marker,
-            assignment=assignment,
+            me=self.me,
+            marker=self.me.name,
+            role=self.role,
+            may_manage=self.may_manage,
             details=self.stored.details(),
             state=state,
-            scheme=scheme,
-            choices=buttons if len(buttons) <= MOST_BUTTONS else [],
-            busy=self.worker.has_work(self.stored, state),
+            busy=state.has_work,
             offers_fault=self.worker.offers_fault,
             job=self.worker.job_for(self.stored),
-            markable=len(with_text),
-            marked=sum(essay.teacher_mark is not None for essay in with_text),
             fewest=FEWEST_MARKS,
             enough=ENOUGH_MARKS,
             **values,
         )
 
 
+class TeacherScreens(Screens):
+    needs: Role = "teacher"
+
+
+class HeadScreens(Screens):
+    needs: Role = "head"
+
+
 ItsScreens = Annotated[Screens, Depends()]
+ForTeachers = Annotated[TeacherScreens, Depends()]
+ForTheHead = Annotated[HeadScreens, Depends()]
 
 
 def submission_at(assignment: Assignment, row: int) -> Submission:
-    if not 0 <= row < len(assignment.submissions):
+    if not 0 <= row < len(assignment.submissions) or assignment.submissions[row].decisions.removal == "erased":
         raise Gone("There is no such essay.")
     return assignment.submissions[row]
 

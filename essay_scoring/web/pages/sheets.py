@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import HTMLResponse
 
+from essay_scoring.classroom.changes import Conflict
 from essay_scoring.classroom.checks import copies_of
 from essay_scoring.classroom.feedback import comments, pages
 from essay_scoring.classroom.feedback.class_summary import comment_summaries, summary_of
 from essay_scoring.classroom.gradebook import filled_in
 from essay_scoring.errors import EssayScoringError, InputError
 from essay_scoring.settings import DIALECTS
-from essay_scoring.web.pages.screens import ItsScreens, Screens, Text, download, submission_at
+from essay_scoring.web.pages.screens import ForTeachers, ItsScreens, Screens, Text, download, submission_at
 
 router = APIRouter(prefix="/assignments/{key}", include_in_schema=False)
 
@@ -40,10 +41,10 @@ def all_sheets(screens: ItsScreens) -> Response:
 
 @router.post("/sheets")
 def set_up_feedback(
-    screens: ItsScreens, dialect: Text = "", known_words: Text = "", reading: Text = "", column: Text = ""
+    screens: ForTeachers, dialect: Text = "", known_words: Text = "", reading: Text = "", column: Text = ""
 ) -> Response:
     try:
-        with screens.stored.editing() as assignment:
+        with screens.editing("Changed the settings for feedback") as assignment:
             settings = assignment.feedback
             settings.dialect = dialect if dialect in DIALECTS else None
             settings.reading, settings.column, settings.known_words = reading.strip() or None, column or None, []
@@ -57,7 +58,7 @@ def set_up_feedback(
 
 @router.get("/feedback")
 def to_print(screens: ItsScreens, row: int | None = None) -> Response:
-    assignment = screens.stored.load()
+    assignment = screens.stored.load() if row is None else screens.stored.excerpt([row])
     essays = pages.essays_with_sheets(assignment) if row is None else [submission_at(assignment, row)]
     return HTMLResponse(pages.sheets_page(screens.feedback(assignment), essays))
 
@@ -69,10 +70,19 @@ def file_for_each(screens: ItsScreens) -> Response:
 
 
 def _show_one(screens: Screens, row: int, error: EssayScoringError | None = None, **typed: object) -> Response:
-    assignment = screens.stored.load()
+    assignment = screens.stored.excerpt([row])
     sheet = screens.feedback(assignment).sheet_of(submission_at(assignment, row))
     typed = typed or {"strength": sheet.strength or "", "steps": sheet.next_steps}
-    return screens.show("sheet", f"/essays/{row}/sheet", assignment, error, sheet=sheet, typed=typed)
+    return screens.show(
+        "sheet",
+        f"/essays/{row}/sheet",
+        assignment,
+        error,
+        sheet=sheet,
+        typed=typed,
+        version=comments.sheet_version(sheet.essay),
+        is_conflict=isinstance(error, Conflict),
+    )
 
 
 @router.get("/essays/{row}/sheet")
@@ -87,17 +97,27 @@ def edit_sheet(
     strength: Text = "",
     step: Annotated[list[str] | None, Form()] = None,
     reset: Text = "",
+    version: Text = "",
 ) -> Response:
     """What she has not changed goes on following the mark and her comments."""
     try:
-        with screens.stored.editing() as assignment:
+        with screens.stored.editing_essay(screens.me, "Edited a pupil's sheet", row) as assignment:
             essay = submission_at(assignment, row)
+            shown = screens.feedback(assignment).sheet_of(essay)
+            is_the_same = [shown.strength or "", *shown.next_steps] == [
+                strength.strip(),
+                *filter(None, map(str.strip, step or [])),
+            ]
+            if version != comments.sheet_version(essay) and not is_the_same:
+                raise Conflict(
+                    "This sheet has been changed since you opened it, so yours is not saved yet. Both are below."
+                )
             comments.edit_sheet(essay, None, None)
             usual, steps = screens.feedback(assignment).sheet_of(essay), [text for text in step or [] if text.strip()]
             if not reset:
                 own_strength = None if strength.strip() == (usual.strength or "") else strength
                 comments.edit_sheet(essay, own_strength, None if steps == usual.next_steps else steps)
-    except InputError as error:
+    except (Conflict, InputError) as error:
         return _show_one(screens, row, error, strength=strength, steps=step or [])
     return screens.go_to(f"/essays/{row}/sheet" if reset else f"/sheets#sheet-{row}")
 

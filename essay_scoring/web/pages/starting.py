@@ -4,7 +4,6 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -17,19 +16,32 @@ from essay_scoring.data.question import FEWEST_WORDS
 from essay_scoring.data.rubric import Rubric
 from essay_scoring.data.rubric_files import BUILT_IN, built_in_rubrics, read_rubric
 from essay_scoring.data.rubric_sheet import typed_rubric
-from essay_scoring.errors import EssayScoringError, InputError
+from essay_scoring.errors import EssayScoringError, InputError, SaveError
 from essay_scoring.files import digest
 from essay_scoring.progress import Progress, watching
 from essay_scoring.web.messages import for_teacher
-from essay_scoring.web.pages.screens import Text, TheWorker, html, redirect
-from essay_scoring.web.sample import fill_with_sample
-from essay_scoring.web.store import Details, Gone, StoredAssignment
+from essay_scoring.web.pages.screens import Me, Text, TheWorker, html, redirect
+from essay_scoring.web.sample import sample_class
+from essay_scoring.web.store.staff import Caller, Gone
+from essay_scoring.web.store.values import Settings, Snapshot
 from essay_scoring.web.uploads import Sent, read_essays, read_sent_rubric
 from essay_scoring.web.worker import Worker
 
 MAX_UPLOADS = 5000
 LONGEST_TITLE, KEY_LENGTH = 200, 16
-TYPED = ("title", "marks", "question", "scorer", "pass_mark", "once", "rubric", "rubric_text", "earlier")
+TYPED = (
+    "title",
+    "marks",
+    "question",
+    "scorer",
+    "pass_mark",
+    "once",
+    "rubric",
+    "rubric_text",
+    "earlier",
+    "class",
+    "class_name",
+)
 
 router = APIRouter(include_in_schema=False)
 
@@ -41,9 +53,9 @@ class Starts:
         self.shares: dict[str, float] = {}  # of the files that have been read, by token
         self._turn = threading.Lock()
 
-    def start(self, worker: Worker, once: str, content: object, fill: Callable[[StoredAssignment], None]) -> str:
-        """Give its address."""
-        key = digest([once or secrets.token_hex(), content])[:KEY_LENGTH]
+    def start(self, worker: Worker, me: Caller, once: str, content: object, add: Callable[[str, Path], None]) -> str:
+        """Return its address. `add` stores it under a key, and has a folder to work in meanwhile."""
+        key = digest([me.id, once or secrets.token_hex(), content])[:KEY_LENGTH]
 
         def watch(task: str, total: float, done: float) -> Progress:
             def advance(amount: float) -> None:
@@ -54,55 +66,35 @@ class Starts:
         with self._turn, watching(watch):
             try:
                 if not worker.store.find(key):
-                    with worker.store.draft(key) as stored:
-                        fill(stored)
+                    with worker.store.scratch() as folder:
+                        add(key, folder)
             finally:
                 self.shares.pop(once, None)
         return f"/assignments/{key}"
 
 
-@dataclass(frozen=True)
-class Listed:
-    key: str
-    title: str
-    details: Details
-    size: int | None  # in pupils, once the columns are chosen
-    state: str
-
-
-def _listed(stored: StoredAssignment) -> Listed:
-    state, assignment = stored.state(), stored.load()
-    marks = [pupil.mark for pupil in assignment.pupils if pupil.mark]
-    yours = sum(mark.given_by == "teacher" for mark in marks)
-    words = f"{yours} marked by you and {len(marks) - yours} by the computer"
-    if not state.is_confirmed:
-        return Listed(stored.key, assignment.title, stored.details(), None, "Waiting for you to check what was read")
-    if assignment.final_training_marks:
-        words = f"Final, with {words}"
-    elif state.is_behind:
-        words = f"{'Stopped' if state.stopped else 'Working'}, with {words}"
-    size = sum(bool(pupil.candidates) or pupil.class_list_row is not None for pupil in assignment.pupils)
-    return Listed(stored.key, assignment.title, stored.details(), size, words)
-
-
 @router.get("/")
-def home(worker: TheWorker) -> Response:
-    return show_home(worker)
+def home(worker: TheWorker, me: Me) -> Response:
+    return show_home(worker, me)
 
 
-def show_home(worker: Worker, error: str | None = None, typed: dict[str, str] | None = None) -> Response:
-    assignments, faults = [], []
-    for stored in worker.store.all():
-        try:
-            assignments.append(_listed(stored))
-        except Gone:
-            continue
-        except (EssayScoringError, OSError) as fault:
-            faults.append(str(fault))
-    assignments.sort(key=lambda listed: -listed.details.started)
-    values = {"assignments": assignments, "faults": faults, "scorers": list(worker.registry.settings())}
-    values["rubrics"] = built_in_rubrics()
-    return html("home", 422 if error else 200, error=error, typed=typed or {}, once=secrets.token_hex(8), **values)
+def show_home(
+    worker: Worker, me: Caller, error: EssayScoringError | None = None, typed: dict[str, str] | None = None
+) -> Response:
+    classes = worker.store.classes.of(me)
+    return html(
+        "home",
+        503 if isinstance(error, SaveError) else 422 if error else 200,
+        error=error and for_teacher(error),
+        me=me,
+        typed=typed or {},
+        once=secrets.token_hex(8),
+        assignments=worker.store.listed(me),
+        classes={one.id: one for one in classes},
+        faults=worker.store.faults if me.is_owner else [],
+        scorers=list(worker.registry.settings()),
+        rubrics=built_in_rubrics(),
+    )
 
 
 @router.get("/uploads/{once}")
@@ -124,7 +116,7 @@ def checked_pass_mark(typed: str, scheme: MarkScheme) -> float | None:
 
 
 @router.post("/assignments")
-async def start(request: Request, worker: TheWorker) -> Response:
+async def start(request: Request, worker: TheWorker, me: Me) -> Response:
     async with request.form(max_files=MAX_UPLOADS) as form:
         files = [file for file in form.getlist("files") if not isinstance(file, str)]
         sent: list[Sent] = [(file.filename, file.file) for file in files if file.filename]
@@ -134,23 +126,24 @@ async def start(request: Request, worker: TheWorker) -> Response:
         rubric_file = form.get("rubric_file")
         sent_rubric = None if isinstance(rubric_file, str | None) else (rubric_file.filename or "", rubric_file.file)
 
-        def fill(stored: StoredAssignment) -> None:
-            earlier = _earlier(worker, typed["earlier"])
-            rubric = chosen_rubric(typed["rubric"], typed["rubric_text"], sent_rubric, stored.folder)
+        def add(key: str, folder: Path) -> None:
+            earlier = _earlier(worker, me, typed["earlier"])
+            rubric = chosen_rubric(typed["rubric"], typed["rubric_text"], sent_rubric, folder)
             scheme = _scheme_of(worker, typed, rubric, earlier)
             pass_mark, question = checked_pass_mark(typed["pass_mark"], scheme), checked_question(typed["question"])
-            upload = read_essays(sent, stored.folder)
+            upload = read_essays(sent, folder)
             upload.guessed_choices()  # a sheet of nothing but summaries is refused now
-            title = typed["title"][:LONGEST_TITLE] or upload.name
-            assignment = Assignment([], scheme, None, pass_mark, question, title=title)
+            settings = Settings(scheme, typed["title"][:LONGEST_TITLE] or upload.name, pass_mark, question)
             if earlier:
-                assignment.feedback = kept_for_next_time(earlier)
-            stored.describe(Details(time.time(), typed["scorer"] or None, typed["earlier"] or None), assignment, upload)
+                settings.feedback = kept_for_next_time(earlier)
+            snapshot = Snapshot(settings, upload, time.time(), scorer=typed["scorer"] or None)
+            its_class = int(typed["class"][:9]) if typed["class"].isdecimal() else typed["class_name"]
+            worker.store.add(key, snapshot, me, its_class, typed["earlier"] or None)
 
         try:
-            address = await run_in_threadpool(request.app.state.starts.start, worker, typed["once"], content, fill)
-        except InputError as error:
-            return await run_in_threadpool(show_home, worker, for_teacher(error), typed)
+            address = await run_in_threadpool(request.app.state.starts.start, worker, me, typed["once"], content, add)
+        except (InputError, SaveError) as error:
+            return await run_in_threadpool(show_home, worker, me, error, typed)
     return redirect(f"{address}/check")
 
 
@@ -165,11 +158,11 @@ def chosen_rubric(built_in: str, typed: str, sent: Sent | None, folder: Path) ->
     return typed_rubric(typed) if typed.strip() else None
 
 
-def _earlier(worker: Worker, key: str) -> Assignment | None:
-    stored = worker.store.find(key)
-    if key and not stored:
-        raise InputError("That earlier assignment is no longer there.")
-    return stored.load() if stored else None
+def _earlier(worker: Worker, me: Caller, key: str) -> Assignment | None:
+    try:
+        return worker.store.open(key, me, "teacher")[0].load() if key else None
+    except Gone as error:
+        raise InputError("That earlier assignment is no longer there.") from error
 
 
 def _scheme_of(worker: Worker, typed: dict[str, str], rubric: Rubric | None, earlier: Assignment | None) -> MarkScheme:
@@ -186,7 +179,10 @@ def _scheme_of(worker: Worker, typed: dict[str, str], rubric: Rubric | None, ear
 
 
 @router.post("/sample")
-def start_sample(request: Request, worker: TheWorker, once: Text = "") -> Response:
-    address = request.app.state.starts.start(worker, once, "sample", fill_with_sample)
+def start_sample(request: Request, worker: TheWorker, me: Me, once: Text = "") -> Response:
+    def add(key: str, folder: Path) -> None:
+        worker.store.add(key, sample_class(), me)
+
+    address = request.app.state.starts.start(worker, me, once, "sample", add)
     worker.wake()
     return redirect(address)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response
 
 from essay_scoring.classroom.assignment import Assignment
-from essay_scoring.classroom.checks import holding_back, what_to_expect
+from essay_scoring.classroom.checks import holding_back, is_accepted, namesakes, what_to_expect
 from essay_scoring.classroom.review import is_on_another_subject
 from essay_scoring.classroom.tally import tally_of
 from essay_scoring.evaluation.review import SHARES
-from essay_scoring.web.pages.screens import ItsScreens, Text, own_screen, shown_checks
+from essay_scoring.web.pages.screens import ForTeachers, ItsScreens, Text, own_screen, shown_checks
 
 MOST_BARS = 13
 
@@ -62,8 +62,8 @@ def whole_class(screens: ItsScreens) -> Response:
 
 
 @router.post("/review")
-def set_review_share(screens: ItsScreens, share: Annotated[float, Form(ge=0, le=1)]) -> Response:
-    with screens.stored.editing() as assignment:
+def set_review_share(screens: ForTeachers, share: Annotated[float, Form(ge=0, le=1)]) -> Response:
+    with screens.editing("Chose how many of the least sure to check") as assignment:
         assignment.review_share = share
     return screens.go_to()
 
@@ -76,22 +76,21 @@ def pupils(screens: ItsScreens) -> Response:
     assignment = screens.stored.load()
     tally = tally_of(assignment, screens.stored.upload().table(choices).left_out)
     held_back: dict[int, list] = {}
-    for row, check in holding_back(assignment):
+    of_one_name = ((row, x) for row, x in namesakes(assignment) if not is_accepted(assignment.submissions[row]))
+    for row, check in (*holding_back(assignment), *of_one_name):
         held_back.setdefault(row, []).append(check)
     return screens.show("pupils", "/pupils", assignment, tally=tally, held_back=held_back)
 
 
 @router.get("/status")
 def status(screens: ItsScreens) -> Response:
-    return screens.show("status", "", screens.stored.load())
+    return screens.show("status", "", None)
 
 
 @router.post("/work")
-def steer(screens: ItsScreens, action: Text, back: Text = "") -> Response:
+def steer(screens: ForTeachers, action: Text, back: Text = "") -> Response:
     if action == "stop":
         screens.worker.stop(screens.stored)
     else:
-        if action == "feedback":
-            screens.stored.set_wants_reasons(True)
-        screens.stored.set_stopped(None)
+        screens.stored.set_progress(stopped=None, **{"wants_reasons": True} if action == "feedback" else {})
     return screens.go_to(own_screen(back))

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import ValidationError
 
@@ -112,8 +112,8 @@ def service_routes(registry: ScorerRegistry, score_log: Path | None = None) -> A
         return shapes.Scorers(scorers=listed)
 
     @router.post("/v1/scorers/{name}/score", responses=REFUSALS, response_model_exclude_unset=True)
-    async def score(name: str, body: shapes.Essays, response: Response) -> shapes.Scores:
-        started = time.perf_counter()
+    async def score(name: str, body: shapes.Essays, request: Request, response: Response) -> shapes.Scores:
+        started, caller = time.perf_counter(), request.state.caller
         try:
             served = await asyncio.to_thread(registry.get, name)
         except InputError:
@@ -128,7 +128,7 @@ def service_routes(registry: ScorerRegistry, score_log: Path | None = None) -> A
             scores = [Score(fields, served.scorer.is_unfit) for fields in answers]
             reply = _reply(name, served, body, pass_mark, scores)
             if score_log:
-                await asyncio.to_thread(log_scores, score_log, sent, reply)
+                await asyncio.to_thread(log_scores, score_log, sent, reply, caller.name if caller else "")
         except Full:
             metrics.refused.inc()
             raise HTTPException(429, "The queue is full. Try again shortly.", headers | {"Retry-After": "5"}) from None

@@ -113,3 +113,9 @@ for (const [place, box] of criteria.entries()) {
 
 document.querySelector("[autofocus][value]:not([value=''])")?.select(); // a refused mark is typed over
 followWork();
+
+// The server keeps each tick of a worksheet, so that adding a class list meanwhile loses none.
+document.addEventListener("change", (event) => {
+  const preview = event.target.form?.querySelector("#preview");
+  if (preview) fetch(preview.form.action, { method: "POST", body: new FormData(preview.form, preview), keepalive: true });
+});

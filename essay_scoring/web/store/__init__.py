@@ -1,0 +1,1 @@
+"""A school's database: its people, classes and assignments, and the history of every mark."""
