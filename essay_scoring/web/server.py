@@ -41,8 +41,8 @@ from essay_scoring.web.pages.screens import html
 from essay_scoring.web.registry import ScorerRegistry
 from essay_scoring.web.service.routes import service_routes
 from essay_scoring.web.settings import ServerSettings
-from essay_scoring.web.store.accounts import Accounts
-from essay_scoring.web.store.database import Database, has_database
+from essay_scoring.web.store.accounts import accounts_in
+from essay_scoring.web.store.database import has_database
 from essay_scoring.web.store.school import Store
 from essay_scoring.web.store.staff import Forbidden, Gone
 from essay_scoring.web.worker import Worker
@@ -111,11 +111,7 @@ def create_app(
     store = _store_in(folder, server) if server.page else None
     if store:
         _add_page(app, Worker(store, registry, recipe, SentenceVectors(passage_encoder), page_recipe))
-    accounts = (
-        Accounts(store.database if store else Database(folder, server.database))
-        if has_database(folder, server.database)
-        else None
-    )
+    accounts = store.accounts if store else accounts_in(folder, server.database)
     app.add_middleware(Guard, token=server.token, root=server.root_path, accounts=accounts)
 
     def open_network(network: Network) -> None:

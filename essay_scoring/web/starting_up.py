@@ -88,10 +88,9 @@ class Starting:
 
 
 def _accounts(folder: Path, settings: ServerSettings) -> "Accounts | None":
-    from essay_scoring.web.store.accounts import Accounts
-    from essay_scoring.web.store.database import Database, has_database
+    from essay_scoring.web.store.accounts import accounts_in
 
-    return Accounts(Database(folder, settings.database)) if has_database(folder, settings.database) else None
+    return accounts_in(folder, settings.database)
 
 
 def listening_socket(folder: Path, settings: ServerSettings) -> socket.socket:

@@ -27,6 +27,7 @@ class ClassScreen:
     def show(self, error: InputError | None = None, **values: Any) -> Response:
         members = self.store.classes.members(self.its_class.id)
         staff = [member for member in members if member.role != "pupil"]
+        staff_ids = {member.id for member in staff}
         return html(
             "group",
             422 if error else 200,
@@ -35,7 +36,7 @@ class ClassScreen:
             its_class=self.its_class,
             staff=staff,
             pupils=[member for member in members if member.role == "pupil"],
-            others=[x for x in self.store.accounts.colleagues() if x.id not in {member.id for member in staff}],
+            others=[x for x in self.store.accounts.colleagues() if x.id not in staff_ids],
             assignments=[x for x in self.store.listed(self.me) if x.class_id == self.its_class.id],
             roles=ROLES,
             can_open_network=self.request.app.state.network is not None,

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from secrets import token_urlsafe
 
 from argon2 import PasswordHasher
@@ -13,7 +14,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from essay_scoring.data.cells import folded
 from essay_scoring.errors import InputError
-from essay_scoring.web.store.database import Database
+from essay_scoring.web.store.database import Database, has_database
 from essay_scoring.web.store.staff import TOKEN_HOLDER, Caller, Gone, staff_id
 from essay_scoring.web.store.tables import attempts, people, school, secrets
 
@@ -21,6 +22,8 @@ HOUR = 3600
 LIFETIMES = {"session": 12 * HOUR, "link": 72 * HOUR}
 MOST_FOR_A_NAME, MOST_FROM_AN_ADDRESS, ATTEMPT_MINUTES = 5, 50, 15
 SHORTEST_PASSWORD, LONGEST_PASSWORD, LONGEST_NAME = 10, 500, 60
+
+HAS_JOINED = people.c.password_hash.is_not(None).label("has_joined")
 
 _hasher = PasswordHasher()
 
@@ -184,9 +187,8 @@ class Accounts:
 
     def colleagues(self) -> list[Row]:
         """List all who sign in, or have been invited to."""
-        has_joined = people.c.password_hash.is_not(None).label("has_joined")
         with self.database.reading() as db:
-            listed = select(people.c.id, people.c.name, people.c.is_owner, has_joined).where(
+            listed = select(people.c.id, people.c.name, people.c.is_owner, HAS_JOINED).where(
                 people.c.login.is_not(None)
             )
             return list(db.execute(listed.order_by(people.c.login)))
@@ -230,3 +232,8 @@ class Accounts:
     def set_reach(self, reach: Reach) -> None:
         with self.database.writing() as db:
             db.execute(update(school).values(**vars(reach)))
+
+
+def accounts_in(folder: Path, address: str | None) -> Accounts | None:
+    """Open a served folder's accounts alone. This makes no database where there is none."""
+    return Accounts(Database(folder, address)) if has_database(folder, address) else None

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, true, upda
 from essay_scoring.errors import InputError
 from essay_scoring.web.store import accounts
 from essay_scoring.web.store.database import Database
-from essay_scoring.web.store.staff import Caller, Gone, Role, owner_id, require, role_in
+from essay_scoring.web.store.staff import NOTHING_HERE, Caller, Gone, Role, owner_id, require, role_in
 from essay_scoring.web.store.tables import classes, memberships, people
 
 LONGEST_NAME = 200
@@ -48,8 +48,9 @@ class Classes:
 
     def members(self, class_id: int) -> list[Row]:
         """List the class's staff and pupils, by name."""
-        has_joined = people.c.password_hash.is_not(None).label("has_joined")
-        listed = select(people.c.id, people.c.name, memberships.c.role, has_joined).join_from(people, memberships)
+        listed = select(people.c.id, people.c.name, memberships.c.role, accounts.HAS_JOINED).join_from(
+            people, memberships
+        )
         with self.database.reading() as db:
             return sorted(db.execute(listed.where(memberships.c.class_id == class_id)), key=lambda x: x.name.casefold())
 
@@ -63,7 +64,7 @@ class Classes:
         with self.database.reading() as db:
             found = db.execute(its.where(people.c.id == person_id)).first()
         if not found:
-            raise Gone("There is nothing at this address. It may have been deleted.")
+            raise Gone(NOTHING_HERE)
         return found.name, self.get(found.class_id, caller, needed)
 
     def rename(self, class_id: int, name: str) -> None:

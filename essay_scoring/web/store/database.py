@@ -16,10 +16,8 @@ from essay_scoring.files import writing
 from essay_scoring.web.store.tables import metadata
 
 FOLDER, FILE = ".assignments", "school.sqlite"
-LOCKS, WRITING = (
-    0x4553,
-    0,
-)  # PostgreSQL's advisory locks: ours, and among them the writers'. The others are by assignment.
+# PostgreSQL's advisory locks: ours, and among them the writers'. The others are by assignment.
+LOCKS, WRITING = 0x4553, 0
 EXAMPLE = "postgresql://user@host/name"
 
 

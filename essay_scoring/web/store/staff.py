@@ -11,6 +11,7 @@ from essay_scoring.web.store.tables import memberships, people
 Role = Literal["marker", "teacher", "head"]
 ROLES: tuple[Role, ...] = ("marker", "teacher", "head")  # each may do all that the one before it may
 TOKEN_HOLDER = "The holder of the token"
+NOTHING_HERE = "There is nothing at this address. It may have been deleted."  # the same whether it is hidden or gone
 
 
 class Gone(EssayScoringError):
@@ -56,7 +57,7 @@ def role_in(db: Connection, class_id: int, caller: Caller) -> Role | None:
 def require(role: Role | None, needed: Role) -> Role:
     """To someone outside a class, it does not exist."""
     if role is None:
-        raise Gone("There is nothing at this address. It may have been deleted.")
+        raise Gone(NOTHING_HERE)
     if ROLES.index(role) < ROLES.index(needed):
         who = "the class's head" if needed == "head" else "the class's teachers or its head"
         raise Forbidden(f"Only {who} can do that, and you are a {role} in it.")
