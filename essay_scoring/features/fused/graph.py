@@ -1,6 +1,6 @@
 """Writing the layers of a BERT or a RoBERTa as a graph of ONNX Runtime's fused operators.
 
-The graph reads one window's embeddings, shaped (1, tokens, hidden), so it has no padding and no mask. It gives the
+The graph reads one window's embeddings, shaped (tokens, hidden), so it has no padding and no mask. It gives the
 first token, the mean and the maximum at each layer, shaped (layers, 3, hidden).
 """
 
@@ -16,6 +16,7 @@ from essay_scoring.reading.int8 import Int8Layer
 INPUT, OUTPUT = "embeddings", "statistics"
 FUSED = "com.microsoft"  # the domain of the fused operators
 IR_VERSION, OPSET = 9, 17
+FIRST_AXIS = np.array([0])
 
 
 class _Graph:
@@ -40,35 +41,38 @@ class _Graph:
     def add(self, operator: str, *inputs: str | Tensor | np.ndarray, **attributes: Any) -> str:
         return self.outputs_of(1, operator, *inputs, **attributes)[0]
 
-    def product(self, tokens: str, weight: Tensor) -> str:
-        """A linear layer without its bias, which is for the next operator to add."""
-        return self.add("MatMul", tokens, weight.T)
+    def linear(self, tokens: str, weight: Tensor, bias: Tensor) -> str:
+        return self.add("Gemm", tokens, weight.T, bias)
 
-    def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
-        """Apply several weights in one multiply."""
-        return self.outputs_of(len(weights), "Split", self.product(tokens, torch.cat(weights)), axis=2)
+    def linears(self, tokens: str, layers: list[Any]) -> list[str]:
+        """Apply several layers in one multiply."""
+        weight, bias = torch.cat([x.weight for x in layers]), torch.cat([x.bias for x in layers])
+        return self.outputs_of(len(layers), "Split", self.linear(tokens, weight, bias), axis=1)
+
+    def attended(self, projections: list[str], heads: int) -> str:
+        """`projections` are the queries, the keys and the values."""
+        batched = [self.add("Unsqueeze", tokens, FIRST_AXIS) for tokens in projections]
+        return self.add("Squeeze", self.add("MultiHeadAttention", *batched, num_heads=heads, domain=FUSED), FIRST_AXIS)
 
     def layer(self, states: str, layer: Any, heads: int) -> str:
-        projections = [layer.attention.self.query, layer.attention.self.key, layer.attention.self.value]
-        biases = torch.cat([projection.bias for projection in projections])
-        queries_keys_values = self.products(states, [projection.weight for projection in projections])
-        attended = self.add("MultiHeadAttention", *queries_keys_values, biases, num_heads=heads, domain=FUSED)
+        attention, widening = layer.attention.self, layer.intermediate.dense
+        attended = self.attended(self.linears(states, [attention.query, attention.key, attention.value]), heads)
         states = self.added_and_normalised(states, attended, layer.attention.output)
-        widening = layer.intermediate.dense
-        widened = self.add("BiasGelu", self.product(states, widening.weight), widening.bias, domain=FUSED)
+        widened = self.add("Gelu", self.linear(states, widening.weight, widening.bias), domain=FUSED)
         return self.added_and_normalised(states, widened, layer.output)
 
     def added_and_normalised(self, states: str, change: str, block: Any) -> str:
         """Add and normalise in steps, since SkipLayerNormalization is several times slower than they are on a CPU."""
-        norm = block.LayerNorm
-        projected = self.add("Add", self.product(change, block.dense.weight), block.dense.bias)
-        summed = self.add("Add", projected, states)
+        norm, summed = (
+            block.LayerNorm,
+            self.add("Add", self.linear(change, block.dense.weight, block.dense.bias), states),
+        )
         return self.add("LayerNormalization", summed, norm.weight, norm.bias, epsilon=norm.eps)
 
     def statistics(self, states: str) -> str:
-        first = self.add("Gather", states, np.array([0]), axis=1)
-        mean, greatest = (self.add(operator, states, axes=[1]) for operator in ("ReduceMean", "ReduceMax"))
-        return self.add("Concat", first, mean, greatest, axis=1)
+        first = self.add("Gather", states, np.array([0]), axis=0)
+        mean, greatest = (self.add(operator, states, axes=[0]) for operator in ("ReduceMean", "ReduceMax"))
+        return self.add("Unsqueeze", self.add("Concat", first, mean, greatest, axis=0), FIRST_AXIS)
 
 
 class _Int8Graph(_Graph):
@@ -78,21 +82,23 @@ class _Int8Graph(_Graph):
         super().__init__()
         self.limit = limit
 
-    def products(self, tokens: str, weights: list[Tensor]) -> list[str]:
-        """Apply the weights apart, since each weight decides how the tokens are rounded for it."""
-        return [self.product(tokens, weight) for weight in weights]
+    def linears(self, tokens: str, layers: list[Any]) -> list[str]:
+        """Apply the layers apart, since each one's weights decide how the tokens are rounded for it."""
+        return [self.linear(tokens, layer.weight, layer.bias) for layer in layers]
 
-    def product(self, tokens: str, weight: Tensor) -> str:
+    def linear(self, tokens: str, weight: Tensor, bias: Tensor) -> str:
         layer = Int8Layer(weight.detach(), self.limit)
         rows = self.add("Mul", tokens, layer.shrinking)
-        lowest, highest = (self.add(operator, rows, axes=[2]) for operator in ("ReduceMin", "ReduceMax"))
+        lowest, highest = (self.add(operator, rows, axes=[1]) for operator in ("ReduceMin", "ReduceMax"))
         span = self.add("Max", self.add("Sub", highest, lowest), np.array(1e-12, np.float32))
         steps = self.add("Div", span, np.array(255, np.float32))
         each_step = self.add("Reshape", steps, np.array([-1]))
-        levels = self.add("QuantizeLinear", self.add("Sub", rows, lowest), each_step, axis=1)
+        levels = self.add("QuantizeLinear", self.add("Sub", rows, lowest), each_step, axis=0)
         inputs = levels, layer.whole.T, np.array(1, np.float32), layer.scales
-        products = self.add("MatMulIntegerToFloat", *inputs, domain=FUSED)
-        return self.add("Add", self.add("Mul", products, steps), self.add("Mul", lowest, layer.sums))
+        products = self.add("Mul", self.add("MatMulIntegerToFloat", *inputs, domain=FUSED), steps)
+        # One thin multiply adds both the bias and what each token's lowest value gives, in place of three passes.
+        lowest_and_one = self.add("Pad", lowest, np.array([0, 0, 0, 1]), np.array(1, np.float32))
+        return self.add("Gemm", lowest_and_one, torch.stack([layer.sums, bias]), products)
 
 
 @torch.no_grad()
@@ -105,7 +111,7 @@ def graph_of(encoder: Any, int8_weight_limit: int | None) -> bytes:
         states = graph.layer(states, layer, config.num_attention_heads)
         statistics.append(graph.statistics(states))
     graph.nodes.append(helper.make_node("Concat", statistics, [OUTPUT], axis=0))
-    embeddings = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, "tokens", config.hidden_size])
+    embeddings = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["tokens", config.hidden_size])
     output = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [len(layers), 3, config.hidden_size])
     whole = helper.make_graph(graph.nodes, "encoder", [embeddings], [output], graph.constants)
     operators = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]

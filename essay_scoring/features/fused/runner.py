@@ -21,7 +21,7 @@ from modeling_aes import BertForEssayScoring
 
 logger = logging.getLogger(__name__)
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 FAMILIES = ("bert", "roberta", "xlm-roberta")
 LARGEST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph itself
 KEPT_GRAPHS = 4  # in the cache; BERT-base's is 340 MB
@@ -71,7 +71,7 @@ class FusedEncoder:
         )
         first = first_position(encoder)
         embeddings = words[window] + kinds[0] + places[first : first + len(window)]
-        return self.session.run(None, {"embeddings": embeddings[None]})[0]
+        return self.session.run(None, {"embeddings": embeddings})[0]
 
 
 def treat_as_fixed(encoder: Any) -> None:
