@@ -54,6 +54,16 @@ class Task:
         return calibrated(self.split.scale, fit.leave_one_out, self.labels), fit.predict(features[-self.tested :])
 
 
+def outputs_of(trained: Trained, texts: Sequence[str]) -> list[float]:
+    essays = trained.model.encode(texts, trained.tokenizer)
+    rows = zip(essays, trained.extractor.outputs(essays).tolist(), strict=True)
+    return [trained.model.config.earned(essay, outputs)[0] for essay, outputs in rows]
+
+
+def on_test_essays(trained: Trained, split: Split) -> Scored:
+    return trained.model.config.scale, outputs_of(trained, split.parts["test"]["text"][:])
+
+
 class Frozen:
     """The study's recipe with these changes. It keeps its last scorer, which several rows may share."""
 
@@ -73,12 +83,6 @@ class Frozen:
                 self._last = split.sha256, steps.train(self.study.learner(self.recipe.but(calibrate=False)), split)
         return self._last[1]
 
-    def outputs(self, split: Split, texts: Sequence[str]) -> list[float]:
-        trained = self.trained(split)
-        essays = trained.model.encode(texts, trained.tokenizer)
-        rows = zip(essays, trained.extractor.outputs(essays).tolist(), strict=True)
-        return [trained.model.config.earned(essay, outputs)[0] for essay, outputs in rows]
-
     @property
     def counts_width(self) -> int:
         """Return the width of the head's last inputs, which come from the counts and any writing measures."""
@@ -90,4 +94,4 @@ class Frozen:
         return trained.extractor.head_inputs(trained.model.encode(task.texts, trained.tokenizer))
 
     def __call__(self, split: Split) -> Scored:
-        return self.trained(split).model.config.scale, self.outputs(split, split.parts["test"]["text"][:])
+        return on_test_essays(self.trained(split), split)

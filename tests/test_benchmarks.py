@@ -30,6 +30,7 @@ from benchmarks.accuracy import (
     ablation,
     adapter,
     encoders,
+    every_mark,
     few_marks,
     fine_tuning,
     layers,
@@ -172,6 +173,30 @@ def under_true_and_false_marks(study, benchmark, flags):
         study(benchmark, f"{flags} --train_file train.csv --test_file test.csv --score_range 2 12 --output_dir {name}")
         found.append([list(predictions_of(path).values()) for path in sorted(Path(name).glob("*/*/*/fold-0"))])
     return found
+
+
+def test_marks_are_blended_in_standard_deviations():
+    labels, nan = np.array([0.0, 0.0, 1.0, 1.0]), np.nan
+    traits = np.array([[10, 1, nan], [30, 3, nan], [nan, nan, nan], [nan, nan, nan]])
+    blends = every_mark.blends(labels, np.array([[1, 1], [2, 2], [1, 1], [2, 2]], float), traits)
+    assert blends[0, 0] == pytest.approx(labels)
+    assert blends[1, 0] == pytest.approx([0, 0.5, 0.5, 1])
+    assert blends[0, 2] == pytest.approx([0, 2 / 3, 1, 1])  # the last two have no trait, so keep their own marks
+
+
+def test_a_blend_is_chosen_only_where_it_predicts_the_official_mark_better():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(150, 60)) / 8
+    quality, other = features.sum(1), features[:, ::2].sum(1) - features[:, 1::2].sum(1)
+    labels = quality + rng.normal(size=150)
+    assert every_mark.best_weights(torch.tensor(features), labels, {(0, 0): labels, (1, 0): quality}) == (1, 0)
+    assert every_mark.best_weights(torch.tensor(features), labels, {(1, 0): other, (0, 0): labels}) == (0, 0)
+
+
+def test_with_no_further_marks_every_mark_is_a_run_of_the_script(run, study, encoder, own_split):
+    run("--recipe best", FP32, own_split, "--output_dir out", model=encoder)
+    study(every_mark, f"--recipe best {FP32} {own_split}")
+    assert predictions_of(folder_of(every_mark.EVERY_MARK)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
 def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):

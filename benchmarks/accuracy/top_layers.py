@@ -11,7 +11,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from benchmarks.frozen_methods import FROZEN, Frozen, Task
+from benchmarks.frozen_methods import FROZEN, Frozen, Task, outputs_of
 from benchmarks.study import Scored, Study, command, logger, own_flags
 from essay_scoring.data.splits import Split
 from essay_scoring.errors import InputError
@@ -48,7 +48,7 @@ class TopLayers:
 
     def __call__(self, split: Split) -> Scored:
         task = Task.of(split)
-        trained, start = self.frozen.trained(split), self.frozen.outputs(split, task.texts)
+        trained, start = self.frozen.trained(split), outputs_of(self.frozen.trained(split), task.texts)
         model, width = trained.model, 2 * self.count * self.model.encoder.config.hidden_size
         frozen = trained.extractor.pooled(model.encode(task.texts, self.tokenizer))
         slopes = (model.head.state_dict()["weight"][0, : frozen.shape[1]] / model.standardizer.scale)[-width:]

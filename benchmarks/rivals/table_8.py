@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import published
-from benchmarks.frozen_methods import Task
+from benchmarks.frozen_methods import Task, on_test_essays
 from benchmarks.rivals import recurrent, sst_dat, stock_classifier
 from benchmarks.rivals.boswe import Boswe
 from benchmarks.rivals.ease import ease
@@ -41,9 +41,7 @@ def methods(study: Study, xlnet: str, epochs: int | None, members: int | None) -
         return sst_dat.fit(task, encoder, others, on_bert, epochs)
 
     def ours(recipe: Recipe, split: Split) -> Scored:
-        trained = steps.train(study.learner(recipe.but(encoder=source, **given)), split)
-        essays = trained.model.encode(split.parts["test"]["text"][:], trained.tokenizer)
-        return trained.model.config.scale, trained.extractor.outputs(essays)[:, 0].tolist()
+        return on_test_essays(steps.train(study.learner(recipe.but(encoder=source, **given)), split), split)
 
     last_layer = {"pooling": "lhs-cls", "head": "double", "use_counts": False}
     return {

@@ -3,6 +3,7 @@ import os
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -59,8 +60,14 @@ def test_a_stopped_job_is_finished_by_the_same_command(run, saved, texts, monkey
     run("--predict_file in[1] --output_dir out --precision int8", model=saved, error="another scorer")
 
 
-def test_two_launchers_share_the_parts_and_their_killed_job_is_finished_by_one_process(saved):
-    """Each launcher stands for a machine."""
+def kill_with_children(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in (*process.children(recursive=True), process):
+            each.kill()
+
+
+def test_a_job_of_two_launchers_is_finished_after_one_is_killed(saved):
+    """Each launcher stands for a machine. The first is killed, since it is the one that would finish the job."""
     Path("in").mkdir()
     for number in range(40):
         write_rows(f"in/{number:02}.csv", [{"id": f"{number}-{i}", "essay": x} for i, x in enumerate(ESSAYS[:10])])
@@ -93,11 +100,14 @@ def test_two_launchers_share_the_parts_and_their_killed_job_is_finished_by_one_p
         while not (Path("out/00.csv-00000.jsonl").exists() and Path("out/01.csv-00000.jsonl").exists()):
             assert first.poll() is None and second.poll() is None
             time.sleep(0.01)
+        kill_with_children(first)
+        second.wait(timeout=120)
     finally:
-        for process in [x for one in (first, second) for x in (*one.children(recursive=True), one)]:
-            process.kill()
+        kill_with_children(first)
+        kill_with_children(second)
     done = {path: path.stat().st_mtime_ns for path in Path("out").glob("*.jsonl")}
-    assert 2 <= len(done) < 40 and not Path("out/summary.json").exists()
+    assert {f"{number:02}.csv-00000.jsonl" for number in range(1, 40, 2)} < {path.name for path in done}
+    assert len(done) < 40 and not Path("out/summary.json").exists()
     assert run_aes.main(list(map(str, options))) == 0
     assert [row["id"] for row in read_rows("out/predictions.csv")] == [f"{n}-{i}" for n in range(40) for i in range(10)]
     assert {path: path.stat().st_mtime_ns for path in done} == done
