@@ -199,6 +199,28 @@ def test_with_no_further_marks_every_mark_is_a_run_of_the_script(run, study, enc
     assert predictions_of(folder_of(every_mark.EVERY_MARK)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
+def test_every_mark_learns_from_the_training_essays_raters_and_from_no_test_essay_s(study):
+    rng = np.random.default_rng(0)
+    rows = [
+        {"essay": x["essay"], "score": np.clip(int(x["domain1_score"]) + rng.integers(-3, 4), 2, 12)}
+        | dict.fromkeys(("first", "second", "style"), int(x["domain1_score"]))
+        for x in sample_rows()
+    ]
+    write_rows("train.csv", rows[:80])
+    flags, found = "--train_file train.csv --test_file test.csv --score_range 2 12 --score_column score", {}
+    further = "--rater_columns first second --trait_columns style"
+    reversed_marks = [{key: x if key == "essay" else 14 - x for key, x in row.items()} for row in rows[80:]]
+    for name, tested, more in (
+        ("true", rows[80:], further),
+        ("false", reversed_marks, further),
+        ("one", rows[80:], ""),
+    ):
+        write_rows("test.csv", tested)
+        study(every_mark, f"{flags} {more} --output_dir {name}")
+        found[name] = list(predictions_of(folder_of(every_mark.EVERY_MARK, name)).values())
+    assert found["true"] == found["false"] and found["true"] != pytest.approx(found["one"], abs=0.01)
+
+
 def test_every_rival_runs_and_none_sees_a_test_mark(study, encoder):
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     config = XLNetConfig(vocab_size=len(tokenizer), d_model=8, n_layer=1, n_head=2, d_head=4, d_inner=8, pad_token_id=1)

@@ -76,6 +76,7 @@ def from_every_mark(learner: Learner, split: Split) -> Scored:
     weights = best_weights(extractor.head_inputs(train.essays), labels, targets)
     logger.info(f"The raters have the weight {weights[0]}, and the traits {weights[1]}.")
     fit = steps.fit_frozen(learner, model, replace(essays, train=replace(train, labels=targets[weights].tolist())))
+    essays.by_part = {name: replace(part, traits=[]) for name, part in essays.by_part.items()}
     return on_test_essays(steps.calibrate(learner, model, tokenizer, essays, fit), split)
 
 
@@ -84,7 +85,8 @@ def main(argv: list[str]) -> None:
     study = Study(rest, own.prompts)
     if not study.args.recipe.is_ridge:
         raise InputError("This study needs `recipe=frozen` or `recipe=best`, with the ridge head.")
-    study.run({EVERY_MARK: partial(from_every_mark, study.learner(study.args.recipe))})
+    learner = Learner(study.args.recipe, replace(study.corpus, trait_names=[]), saves=False)  # no trait needs a head
+    study.run({EVERY_MARK: partial(from_every_mark, learner)})
     print(study.table([EVERY_MARK], **{"Pearson's r": lambda row: f"{study.figure(row, 'pearson'):.3f}"}))
 
 
