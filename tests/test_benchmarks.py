@@ -217,7 +217,7 @@ def test_every_mark_learns_from_the_training_essays_raters_and_from_no_test_essa
     ):
         write_rows("test.csv", tested)
         study(every_mark, f"{flags} {more} --output_dir {name}")
-        found[name] = list(predictions_of(folder_of(every_mark.EVERY_MARK, name)).values())
+        found[name] = list(predictions_of(*Path(name).glob("*/*/*/fold-0")).values())
     assert found["true"] == found["false"] and found["true"] != pytest.approx(found["one"], abs=0.01)
 
 

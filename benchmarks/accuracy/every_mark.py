@@ -86,8 +86,9 @@ def main(argv: list[str]) -> None:
     if not study.args.recipe.is_ridge:
         raise InputError("This study needs `recipe=frozen` or `recipe=best`, with the ridge head.")
     learner = Learner(study.args.recipe, replace(study.corpus, trait_names=[]), saves=False)  # no trait needs a head
-    study.run({EVERY_MARK: partial(from_every_mark, learner)})
-    print(study.table([EVERY_MARK], **{"Pearson's r": lambda row: f"{study.figure(row, 'pearson'):.3f}"}))
+    label = ", ".join([EVERY_MARK, *(study.args.data.rater_columns or [])])  # a study's folder does not name these
+    study.run({label: partial(from_every_mark, learner)})
+    print(study.table([label], **{"Pearson's r": lambda row: f"{study.figure(row, 'pearson'):.3f}"}))
 
 
 if __name__ == "__main__":
