@@ -43,7 +43,7 @@ from benchmarks.accuracy import (
 from benchmarks.frozen_methods import Frozen
 from benchmarks.rivals import boswe, ease, sst_dat, string_kernel
 from benchmarks.rivals import table_8 as rivals
-from benchmarks.speed import rounding
+from benchmarks.speed import attention, rounding
 from benchmarks.speed.race import Timing
 from benchmarks.study import Study
 from benchmarks.validity import tables as validity
@@ -372,6 +372,15 @@ def test_the_validity_benchmark_flags_doubled_essays(small_encoder, capsys):
     rows = table_rows(capsys.readouterr().out)
     assert rows["Doubled"] == ["0.0%", "0.0%", "100.0%", "100.0%"]
     assert rows["A non-answer gets the lowest mark"] == ["100.0%", "100.0%"]
+
+
+def test_the_ways_to_attend_that_are_timed_do_the_same_sums():
+    states = np.random.default_rng(0).standard_normal((9, 4), np.float32)
+    heads = [torch.from_numpy(states[:, [head]]) for head in range(4)]  # one wide, so that no score is scaled
+    expected = torch.cat([(head @ head.T).softmax(1) @ head for head in heads], 1)
+    for name, work in attention.ways_to_attend(states, 4).items():
+        found = work()[0][..., 0].T if "torch" in name else work()[0][0]
+        np.testing.assert_allclose(found, expected, atol=1e-5 if "fp32" in name else 0.1)
 
 
 def test_each_int8_is_read_by_the_head_that_was_fitted_in_fp32(study, monkeypatch):
