@@ -34,6 +34,7 @@ from benchmarks.accuracy import (
     few_marks,
     fine_tuning,
     layers,
+    on_validation,
     paper_claims,
     paper_tables,
     record,
@@ -98,6 +99,17 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     run("--recipe best", FP32, own_split, "--output_dir out", model=encoder)
     study(record, f"{FP32} {own_split}")
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
+
+
+def test_the_validation_essays_choose_between_runs(run, own_split, capsys):
+    run(FROZEN, FP32, own_split, "--output_dir whole")
+    run(FROZEN, FP32, own_split, "--pooling lhs-max --no_use_counts --no_calibrate --output_dir poor")
+    on_validation.main(["poor", "whole"])
+    printed, results = capsys.readouterr().out, {name: results_of(name) for name in ("poor", "whole")}
+    for name, figures in results.items():
+        assert table_rows(printed)[name][0].startswith(f"{figures['eval_qwk']:.4f} (")
+    best = max(results, key=lambda name: results[name]["eval_qwk"])
+    assert f"({best} in 1), the mean test QWK is {results[best]['test_qwk']:.4f} (" in printed
 
 
 def test_the_record_chooses_and_averages_encoders_by_their_held_out_outputs(monkeypatch):
