@@ -101,9 +101,12 @@ def test_the_record_is_a_run_of_the_script(run, study, encoder, own_split):
     assert predictions_of(folder_of(record.TUNED)) == pytest.approx(predictions_of("out"), abs=1e-3)
 
 
-def test_the_validation_essays_choose_between_runs(run, own_split, capsys):
-    run(FROZEN, FP32, own_split, "--output_dir whole")
-    run(FROZEN, FP32, own_split, "--pooling lhs-max --no_use_counts --no_calibrate --output_dir poor")
+def test_the_validation_essays_choose_between_runs_by_their_overall_scores(run, capsys):
+    rows = [{"essay": x["essay"], "score": x["domain1_score"], "size": len(x["essay"]) // 400} for x in sample_rows()]
+    write_rows("marks.csv", rows)
+    data = "--data_file marks.csv --fold 0 --score_range 2 12 --trait_columns size"
+    run(FROZEN, FP32, data, "--output_dir whole")
+    run(FROZEN, FP32, data, "--pooling lhs-max --no_use_counts --no_calibrate --output_dir poor")
     on_validation.main(["poor", "whole"])
     printed, results = capsys.readouterr().out, {name: results_of(name) for name in ("poor", "whole")}
     for name, figures in results.items():

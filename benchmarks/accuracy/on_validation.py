@@ -11,6 +11,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks.study import command
 from essay_scoring.errors import InputError
 from essay_scoring.runs.comparison import compare_systems, with_interval
@@ -39,14 +41,19 @@ def best_in_each_fold(systems: list[System]) -> dict[Place, System]:
     }
 
 
+def means_of(systems: list[System]) -> list[pd.Series]:
+    """Give each system's mean over the prompts, of the overall score alone."""
+    return [row for _, row in compare_systems(systems).iterrows() if row.scope == "mean"]
+
+
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     systems = [System.of(folder) for folder in parser.parse_args(argv).folders]
     line_up(systems)
-    means = compare_systems([on_validation_essays(system) for system in systems]).query("scope == 'mean'")
+    means = means_of([on_validation_essays(system) for system in systems])
     rows = [["System", "mean validation QWK", "against the first", ""]]
-    for position, (_, mean) in enumerate(means.iterrows()):
+    for position, mean in enumerate(means):
         paired = [with_interval(mean, "difference"), mean.verdict] if position else ["", ""]
         rows.append([mean.system, with_interval(mean), *paired])
     print(markdown_table(rows))
@@ -54,9 +61,8 @@ def main(argv: list[str]) -> None:
     best = best_in_each_fold(systems)
     chosen = System("chosen", {place: system.runs[place] for place, system in best.items()})
     wins = ", ".join(f"{system.name} in {count}" for system, count in Counter(best.values()).most_common())
-    print(
-        f"\nChosen inside each fold ({wins}), the mean test QWK is {with_interval(compare_systems([chosen]).iloc[-1])}."
-    )
+    (tested,) = means_of([chosen])
+    print(f"\nChosen inside each fold ({wins}), the mean test QWK is {with_interval(tested)}.")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 python -m benchmarks.accuracy.record --others FacebookAI/roberta-base
 
-Each row after the third changes one thing in it. With RoBERTa, the third is `--recipe best` without its tuning.
+Each row after the third changes one thing in it. With RoBERTa-large, the third is `--recipe best`.
 """
 
 from functools import cache

@@ -86,7 +86,7 @@ class Recipe:
     def best(cls, **changes: Any) -> "Recipe":
         """Use the most accurate recipe that has been measured. What it holds may change from release to release."""
         choices = {"fit_on_validation": True, "tune_counts": True}
-        return cls.frozen(name="best", encoder="FacebookAI/roberta-base", **choices).but(**changes)
+        return cls.frozen(name="best", encoder="FacebookAI/roberta-large", **choices).but(**changes)
 
     @classmethod
     def finetune(cls, **changes: Any) -> "Recipe":
