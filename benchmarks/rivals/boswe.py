@@ -5,7 +5,7 @@ The encoder's own input embeddings stand in for word2vec's, so a word is one of 
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.cluster import MiniBatchKMeans
+from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 from benchmarks.frozen_methods import Task
@@ -44,7 +44,7 @@ class Boswe:
     def _kernel(self, task: Task) -> np.ndarray:
         essays, vectors = tokens_of(self.encoder, task.texts), normalize(embeddings_of(self.encoder))
         seen, used = (np.unique(np.concatenate(part)) for part in (essays[: task.seen], essays))
-        means = MiniBatchKMeans(min(CLUSTERS, len(seen) // 2), init="random", n_init=1, max_iter=10, random_state=0)
+        means = KMeans(min(CLUSTERS, len(seen) // 2), init="random", n_init=1, max_iter=10, random_state=0)
         clusters = np.zeros(len(vectors), int)
         clusters[used] = means.fit(vectors[seen]).predict(vectors[used])
         histograms = np.array([np.bincount(clusters[ids], minlength=CLUSTERS) for ids in essays])

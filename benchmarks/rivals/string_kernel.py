@@ -9,7 +9,9 @@ from sklearn.svm import NuSVR
 from benchmarks.frozen_methods import Task
 from benchmarks.study import Method, Scored
 from essay_scoring.data.splits import Split
+from essay_scoring.evaluation.statistics import correlation
 
+COSTS = (0.3, 1, 10)  # with the published 1,000, our BOSWE overfits badly
 LONGEST = 15  # characters
 DENSE_SHARE = 0.05  # a feature in more of the essays than this is quicker to multiply as a dense column
 
@@ -60,12 +62,14 @@ class Hisk:
 
 
 def under_svr(*kernels: Callable[[Task], np.ndarray]) -> Method:
-    """The sum of the kernels, with the published C and nu."""
+    """The sum of the kernels, with the published nu. The validation essays choose C."""
 
     def method(split: Split) -> Scored:
         task = Task.of(split)
-        kernel = np.sum([each(task) for each in kernels], 0)
-        model = NuSVR(kernel="precomputed", C=1000, nu=0.1).fit(kernel[: task.seen], task.labels)
-        return task.calibrated_on_validation(model.predict(kernel[task.seen :]).tolist())
+        kernel, answers = np.sum([each(task) for each in kernels], 0), np.array(task.validation_labels)
+        models = (NuSVR(kernel="precomputed", C=cost, nu=0.1).fit(kernel[: task.seen], task.labels) for cost in COSTS)
+        trials = [model.predict(kernel[task.seen :]) for model in models]
+        best = max(trials, key=lambda outputs: float(correlation(answers, outputs[: len(answers)])))
+        return task.calibrated_on_validation(best.tolist())
 
     return method
