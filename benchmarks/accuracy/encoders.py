@@ -1,6 +1,6 @@
 """The frozen recipe's QWK against essays a second, by encoder and depth, and the first encoders together.
 
-python -m benchmarks.accuracy.encoders --prompts 4 --plot docs/images/encoders.svg
+python -m benchmarks.accuracy.encoders --prompts 4 --plot encoders.svg
 """
 
 import time

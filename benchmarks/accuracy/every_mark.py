@@ -88,7 +88,7 @@ def main(argv: list[str]) -> None:
     learner = Learner(study.args.recipe, replace(study.corpus, trait_names=[]), saves=False)  # no trait needs a head
     label = ", ".join([EVERY_MARK, *(study.args.data.rater_columns or [])])  # a study's folder does not name these
     study.run({label: partial(from_every_mark, learner)})
-    print(study.table([label], **{"Pearson's r": lambda row: f"{study.figure(row, 'pearson'):.3f}"}))
+    print(study.table([label], pearson=lambda row: f"{study.figure(row, 'pearson'):.3f}"))
 
 
 if __name__ == "__main__":

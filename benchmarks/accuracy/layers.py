@@ -1,6 +1,6 @@
 """QWK by layer: a ridge head on one frozen layer, with no counts.
 
-python -m benchmarks.accuracy.layers --fold 0 --plot docs/images/layers.svg
+python -m benchmarks.accuracy.layers --fold 0 --plot layers.svg
 """
 
 from pathlib import Path
