@@ -15,7 +15,6 @@ from statistics import median
 
 import numpy as np
 import onnx.parser
-import onnxruntime
 import torch
 
 from benchmarks.speed import contenders
@@ -54,6 +53,8 @@ OUT_OF_HEADS = """
 
 def shares_of_a_pass(graph: bytes, embeddings: np.ndarray, rounds: int) -> Counter[str]:
     """Sum the median time of each of the graph's nodes, by its kind, from ONNX Runtime's own profile."""
+    import onnxruntime  # only after essay_scoring, which turns its telemetry off
+
     with tempfile.TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.enable_mem_pattern = 1, False
