@@ -8,7 +8,6 @@ on the official mark. Published systems learn from that mark alone, so this figu
 Use --compare to set its folder beside a run of run_aes.py with the same options.
 """
 
-import logging
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -19,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from benchmarks.frozen_methods import on_test_essays
-from benchmarks.study import Scored, Study, command, own_flags
+from benchmarks.study import Scored, Study, command, logger, own_flags
 from essay_scoring.data.splits import Split
 from essay_scoring.errors import InputError
 from essay_scoring.evaluation.statistics import correlation
@@ -27,8 +26,6 @@ from essay_scoring.training import steps
 from essay_scoring.training.frozen import SPREAD_FLOOR
 from essay_scoring.training.learner import Learner
 from essay_scoring.training.ridge.fit import fit_ridges
-
-logger = logging.getLogger("essay_scoring")
 
 EVERY_MARK = "every mark"
 WEIGHTS = (0, 0.5, 1, 2)

@@ -48,7 +48,8 @@ class TopLayers:
 
     def __call__(self, split: Split) -> Scored:
         task = Task.of(split)
-        trained, start = self.frozen.trained(split), outputs_of(self.frozen.trained(split), task.texts)
+        trained = self.frozen.trained(split)
+        start = outputs_of(trained, task.texts)
         model, width = trained.model, 2 * self.count * self.model.encoder.config.hidden_size
         frozen = trained.extractor.pooled(model.encode(task.texts, self.tokenizer))
         slopes = (model.head.state_dict()["weight"][0, : frozen.shape[1]] / model.standardizer.scale)[-width:]

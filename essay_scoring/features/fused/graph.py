@@ -63,10 +63,8 @@ class _Graph:
 
     def added_and_normalised(self, states: str, change: str, block: Any) -> str:
         """Add and normalise in steps, since SkipLayerNormalization is several times slower than they are on a CPU."""
-        norm, summed = (
-            block.LayerNorm,
-            self.add("Add", self.linear(change, block.dense.weight, block.dense.bias), states),
-        )
+        norm = block.LayerNorm
+        summed = self.add("Add", self.linear(change, block.dense.weight, block.dense.bias), states)
         return self.add("LayerNormalization", summed, norm.weight, norm.bias, epsilon=norm.eps)
 
     def statistics(self, states: str) -> str:
